@@ -127,8 +127,8 @@ def names(option: str | Target, hit: Hit) -> bool:
     )
 
 
-def rank_of(label: Label, hits: Sequence[Hit], unit: Unit = "chunks") -> int | None:
-    """Returns the smallest k at which the top k hits satisfy the label."""
+def rank_of(label: Label, hits: Sequence[Hit], unit: Unit = "chunks", forbidden: bool = False) -> int | None:
+    """Returns the smallest k at which the top k hits satisfy the label. A `forbidden` one must not be found."""
     for field in fields_needed(label):
         if hits and all(getattr(hit, field) is None for hit in hits):
             raise RecallwrightError(
