@@ -111,7 +111,10 @@ def cause_from_hits(suite: Suite, run: Run) -> str | None:
     """Judges the run again as if the app had no stages, no contract and no index to read."""
     healthy = Run.model_validate_json((suite.folder / "first/run.json").read_bytes())
     old, new = (
-        {each.id: Retrieval(hits=each.hits, answer=each.answer, citations=each.citations) for each in side.queries}
+        {
+            each.id: Retrieval(hits=each.hits, answer=each.retrieval.answer, citations=each.retrieval.citations)
+            for each in side.queries
+        }
         for side in (healthy, run)
     )
     results = compare_runs(old, new, [each.gold for each in run.queries], Judge()).queries

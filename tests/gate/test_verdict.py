@@ -346,7 +346,7 @@ def test_what_one_repeat_lacks_is_lacking():
     judge = Judge(Policy(retrievers={"dense": {}}, excused={"stage:dense": "off"}))
     replies = got("a", answer_shown=True, stages={"dense": (Hit("a"),)}), got("a", answer_shown=False)
     result = worst_of([judge(query(), each) for each in replies])
-    assert (result.answer_shown, result.retrievers) == (False, {})
+    assert (result.retrieval.answer_shown, result.retrievers) == (False, {})
 
 
 def test_a_failure_outranks_the_error_of_another_repeat():

@@ -35,7 +35,7 @@ def test_the_new_labels_open_whole_and_are_scored_as_they_were():
     stored = {result.id: result for result in read_run(SAMPLES / "run.json").queries}
     for query in load_queries([SAMPLES / "gold.json"]):
         assert query.frozen == query.digest()
-        assert Judge()(query, stored[query.id]).ranks == stored[query.id].ranks
+        assert Judge().again(query, stored[query.id]).ranks == stored[query.id].ranks
 
 
 def test_the_history_opens_whole_and_has_the_samples_run():

@@ -157,7 +157,7 @@ def _strata_table(results: Sequence[QueryResult], failed: Collection[str]) -> Ta
     compared = _deep_change(results) is not None
     rows = []
     for name, members in strata_of(results).items():
-        latencies = [result.latency_ms or 0 for result in members]
+        latencies = [result.retrieval.latency_ms or 0 for result in members]
         row: list[str | int | float | None] = [name, len(members), *(round(each, 4) for each in recalls_of(members))]
         row += [round(percentile(latencies, percent) or 0, 3) for percent in PERCENTILES]
         if compared:

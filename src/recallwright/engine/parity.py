@@ -41,7 +41,7 @@ def unsampled(suite: Suite) -> list[Finding]:
 
 def compare_with_page(result: QueryResult, askers: Askers, job: Job) -> list[Finding]:
     """Where the two differ, asks both again: an app that rewrites its queries differs from itself too."""
-    by_api: list[Retrieval] = [result]
+    by_api = [result.retrieval]
     by_page: list[Retrieval] = []
     while len(by_page) < _MOST_ASKINGS:
         # The run's own askings of this query count upwards.

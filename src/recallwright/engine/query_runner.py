@@ -113,6 +113,11 @@ class QueryRunner:
         self._last_replay = retrieval
         return retrieval
 
+    def result_of(self, query: GoldQuery, retrieval: Retrieval) -> QueryResult:
+        """Gives the query's result if that holds this very retrieval. Any other is judged and recorded now."""
+        known = self._results.get(query.id)
+        return known if known and known.retrieval is retrieval else self.judge_own(query, retrieval)
+
     def has_replayed(self, retrieval: Retrieval) -> bool:
         return retrieval is self._last_replay
 

@@ -69,7 +69,7 @@ class RunResults:
         suite, config, options = self._suite, self._suite.config, self._suite.options
         results = [self._results[name] for name in suite.queries if name in self._results]
         judge, is_live = suite.judge(self._selected), "live_app" in suite.provides
-        measured = [result for result in results if result.measured]
+        measured = [result.retrieval for result in results if result.measured]
         from_hits = check_against_hits(config, self._contract, measured) if measured and is_live else []
         findings = [*self._findings, *suite.unverified(), *suite.weakening()]
         if measured and not interrupted:

@@ -67,7 +67,7 @@ class Entry(Record):
     @classmethod
     def of(cls, result: QueryResult) -> Self:
         gold, depth = result.gold, max(result.gold.k, _RANKS_KEPT)
-        lists = lists_of(result)
+        lists = lists_of(result.retrieval)
         entry = cls(
             id=gold.id,
             query=gold.query,
@@ -85,13 +85,13 @@ class Entry(Record):
             retrievers=result.retrievers,
             context_recall=result.context_recall,
             failing=tuple(sorted(failure.key for failure in result.failures if failure.check != "baseline")),
-            unit=result.unit,
-            cut_at=depth if result.depth > depth else None,
-            longest_hit=result.longest_hit,
-            usage=result.usage,
+            unit=result.retrieval.unit,
+            cut_at=depth if result.retrieval.depth > depth else None,
+            longest_hit=result.retrieval.longest_hit,
+            usage=result.retrieval.usage,
             placeholder=gold.is_placeholder,
-            hits=_kept(result.hits, result.unit, depth),
-            searches=tuple(_kept(hits, result.unit, depth) for hits in lists) if len(lists) > 1 else (),
+            hits=_kept(result.hits, result.retrieval.unit, depth),
+            searches=tuple(_kept(hits, result.retrieval.unit, depth) for hits in lists) if len(lists) > 1 else (),
         )
         return entry.with_askings(result.askings) if result.askings else entry
 

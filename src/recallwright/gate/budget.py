@@ -34,7 +34,7 @@ def limits_of(policy: Policy) -> dict[str, float]:
 def mean_usage(results: Sequence[QueryResult]) -> dict[str, float]:
     costs = defaultdict(list)
     for result in results:
-        for name, cost in costs_of(result.usage).items():
+        for name, cost in costs_of(result.retrieval.usage).items():
             costs[name].append(cost)
     return {name: sum(each) / len(each) for name, each in costs.items()}
 
@@ -43,7 +43,7 @@ def usage_changes(results: Sequence[QueryResult]) -> dict[str, Change]:
     pairs = defaultdict(list)
     for result in results:
         then = costs_of(result.before.usage if result.before else None)
-        for name, cost in costs_of(result.usage).items():
+        for name, cost in costs_of(result.retrieval.usage).items():
             if name in then:
                 pairs[name].append((then[name], cost))
     return {name: change_of(each) for name, each in pairs.items()}

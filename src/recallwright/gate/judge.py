@@ -34,10 +34,18 @@ class Judge:
     def __call__(self, query: GoldQuery, retrieval: Retrieval) -> QueryResult:
         """Judges one asking."""
         try:
-            measured = _as_stored(query, retrieval) or self._measure(query, retrieval)
+            measured = self._measure(query, retrieval)
         except RecallwrightError as error:
-            return failed_to_ask(query, str(error)).model_copy(update={"hits": retrieval.hits})
+            return failed_to_ask(query, str(error)).model_copy(update={"retrieval": Retrieval(hits=retrieval.hits)})
         return self._with_status(self._compared(measured))
+
+    def again(self, query: GoldQuery, stored: QueryResult) -> QueryResult:
+        """Judges a stored result. Its measurements stand where its hits would not give them again."""
+        if (stored.masked or stored.unstable) and stored.gold.digest() == query.digest():
+            return self._with_status(self._compared(_as_stored(query, stored)))
+        if stored.masked:
+            return failed_to_ask(query, "a secret was masked in its hits, so other labels cannot be scored. Run again.")
+        return self(query, stored.retrieval)
 
     def is_protected(self, query: GoldQuery) -> bool:
         return any(map(self.policy.protects, query.tags))
@@ -68,7 +76,7 @@ class Judge:
         should = tuple(rank_in(label, retrieval) for label in query.should_retrieve)
         pairs = zip(query.must_retrieve, ranks, strict=True)
         return QueryResult(
-            **{name: getattr(retrieval, name) for name in Retrieval.model_fields},
+            retrieval=retrieval,
             id=query.id,
             status="pass",
             gold=query,
@@ -122,7 +130,7 @@ class Judge:
         return {
             at: result.gold.must_retrieve[at]
             for at, (then, now) in enumerate(zip(before.ranks, result.ranks, strict=True))
-            if result.ordered and then and now and k - slack <= then <= last and k < now <= k + slack
+            if result.retrieval.ordered and then and now and k - slack <= then <= last and k < now <= k + slack
         }
 
     def _with_status(self, result: QueryResult, may_be_signed: bool = True) -> QueryResult:
@@ -198,17 +206,10 @@ def blocked(query: GoldQuery) -> QueryResult:
     return QueryResult(id=query.id, status="blocked", gold=query)
 
 
-def _as_stored(query: GoldQuery, stored: Retrieval) -> QueryResult | None:
-    """Takes a stored result's measurements where its hits would not give them again: masked, or one of several."""
-    if not isinstance(stored, QueryResult) or not (stored.masked or stored.unstable):
-        return None
-    if stored.gold.digest() != query.digest():
-        if not stored.masked:
-            return None
-        raise RecallwrightError("a secret was masked in its hits, so other labels cannot be scored. Run again.")
+def _as_stored(query: GoldQuery, stored: QueryResult) -> QueryResult:
     kept = {"ranks", "missing", "should_ranks", "should_recall", "retrievers", "context_recall", "masked"}
     return QueryResult(
-        **{name: getattr(stored, name) for name in (*Retrieval.model_fields, *kept)},
+        **{name: getattr(stored, name) for name in ("retrieval", *kept)},
         id=query.id,
         status="pass",
         gold=query.model_copy(
@@ -259,9 +260,9 @@ def _with_means(result: QueryResult, test: RateTest) -> QueryResult:
 
 def _movement(result: QueryResult, before: Before) -> dict[str, Any]:
     # By document, because chunk ids change with every rebuild.
-    k, old_ranks = result.gold.k, ranks_of(before.hits, result.unit)
+    k, old_ranks = result.gold.k, ranks_of(before.hits, result.retrieval.unit)
     old = {canonical(hit.source) for hit, rank in zip(before.hits, old_ranks, strict=True) if rank <= k}
-    new = dict.fromkeys(canonical(hit.source) for hit in result.top(k))
+    new = dict.fromkeys(canonical(hit.source) for hit in result.retrieval.top(k))
     lost = any(within(then, k) and not within(now, k) for then, now in zip(before.ranks, result.ranks, strict=True))
     return {
         "overlap": len(old & new.keys()) / len(old) if old else None,

@@ -22,8 +22,8 @@ _NOTABLE_MRR_FALL = 0.05
 
 def metrics_of(results: Results) -> Metrics:
     scored = [result for result in results if result.recall is not None]
-    latencies = [result.latency_ms for result in results if result.latency_ms is not None]
-    is_ordered = all(result.ordered for result in scored)
+    latencies = [result.retrieval.latency_ms for result in results if result.retrieval.latency_ms is not None]
+    is_ordered = all(result.retrieval.ordered for result in scored)
 
     def over(metric: Callable[[Outcome, QueryResult], float]) -> float | None:
         """Averages over each query's askings, and then over the queries."""
@@ -79,7 +79,7 @@ def compare(results: Results) -> Comparison | None:
     return Comparison(
         recall=recall,
         empty_rate=empty_rate,
-        mrr=_change(MRR, common) if all(result.ordered for result in common) else None,
+        mrr=_change(MRR, common) if all(result.retrieval.ordered for result in common) else None,
         usage=usage_changes(results),
         overlap=mean([result.overlap for result in common if result.overlap is not None]),
         detectable_drop=detectable_drop([result.delta or 0 for result in common]),
@@ -91,7 +91,7 @@ def remark_on_ranks(results: Results) -> Iterator[Finding]:
     kept = {
         each.id: [metrics.reciprocal_rank(ranks, each.gold.k) for ranks in (each.before.ranks, each.ranks)]
         for each in _common(results)
-        if each.before and each.ordered and each.delta == 0 and not each.askings
+        if each.before and each.retrieval.ordered and each.delta == 0 and not each.askings
     }
     then, now = (mean([pair[side] for pair in kept.values()]) or 0 for side in (0, 1))
     if then - now > _NOTABLE_MRR_FALL:

@@ -36,12 +36,12 @@ def gaps_in(results: Sequence[QueryResult], stages: Collection[str], policy: Pol
     # An app that found nothing has nothing to rerank or to pack.
     answered = [result for result in results if result.hits]
     for name in stages:
-        if lacking := [each.id for each in answered if name not in each.stages]:
+        if lacking := [each.id for each in answered if name not in each.retrieval.stages]:
             problem = f"{name} in capture.stages is unverified: {_of(lacking, answered)}"
             yield Gap(stage(name), Check.STAGES, problem, "Check its url and hits")
     yield from _dropped_stages(answered, set(map(stage, stages)))
     checked = [each for each in results if each.gold.answer_contains or (each.gold.no_answer and policy.abstention)]
-    if lacking := [each.id for each in checked if each.answer is None]:
+    if lacking := [each.id for each in checked if each.retrieval.answer is None]:
         problem = f"answerContains and gate.abstention are unverified: no answer was captured for {join_first(lacking)}"
         yield Gap(ANSWER, Check.UNVERIFIED, problem, "Check capture.answer and chat.block")
     if gated:
@@ -72,7 +72,7 @@ def _dropped_stages(answered: Sequence[QueryResult], configured: set[str]) -> It
     """Finds what only the baseline demands. A stage that the config names too is reported once, for the config."""
     dropped = defaultdict(list)
     for result in answered:
-        came = set(map(stage, result.stages))
+        came = set(map(stage, result.retrieval.stages))
         for name in stage_figures(result.before).keys() - stage_figures(result).keys() if result.before else ():
             if name not in configured or name in came:
                 dropped[name].append(result.id)
@@ -83,15 +83,15 @@ def _dropped_stages(answered: Sequence[QueryResult], configured: set[str]) -> It
 
 
 def _unmeasured_means(results: Sequence[QueryResult], policy: Policy) -> Iterator[Gap]:
-    untimed = [each.id for each in results if each.latency_ms is None]
+    untimed = [each.id for each in results if each.retrieval.latency_ms is None]
     if policy.latency_budget_ms is not None and untimed:
         problem = f"gate.latencyBudgetMs is set, but no latency was measured for {join_first(untimed, 3)}"
         yield Gap(LATENCY, Check.LATENCY, problem, "Supply latencies, or remove the budget")
     for name in limits_of(policy):
-        if lacking := [each.id for each in results if name not in costs_of(each.usage)]:
+        if lacking := [each.id for each in results if name not in costs_of(each.retrieval.usage)]:
             problem = f"gate.budget.{name} is unverified: {_of(lacking, results)}"
             yield Gap(f"budget:{name}", Check.BUDGET, problem, "It is read from the app's spans: check capture.traces")
-    if policy.mrr_tolerance is not None and not all(each.ordered for each in results):
+    if policy.mrr_tolerance is not None and not all(each.retrieval.ordered for each in results):
         problem = 'gate.mrrTolerance needs ranks, and capture.order is "none"'
         yield Gap(MRR, Check.MRR, problem, "Remove one of them")
 

@@ -27,25 +27,31 @@ def worst_of(results: Sequence[QueryResult]) -> QueryResult:
 def joined(shown: QueryResult, results: Sequence[QueryResult]) -> QueryResult:
     """Gives the asking to show, with what the others saw or lacked."""
     answered = [each for each in results if each.measured and each.hits]
-    stages = {name: hits for name, hits in shown.stages.items() if all(name in each.stages for each in answered)}
-    fields = _distinct(each.facts for each in results)
-    looked = [each.answer_shown for each in results if each.answer_shown is not None]
-    seen = {
+    stages = {
+        name: hits
+        for name, hits in shown.retrieval.stages.items()
+        if all(name in each.retrieval.stages for each in answered)
+    }
+    fields = _distinct(each.retrieval.facts for each in results)
+    looked = [each.retrieval.answer_shown for each in results if each.retrieval.answer_shown is not None]
+    judged = {
         "unstable": any(each.unstable or differs(shown, each) for each in results),
         "fixed": all(each.fixed for each in results),
-        "stages": stages,
         "context_recall": shown.context_recall if "context" in stages else None,
         "retrievers": {
             name: value for name, value in shown.retrievers.items() if all(name in each.retrievers for each in answered)
         },
-        "facts": {name: _distinct(each.facts.get(name, ()) for each in results) for name in fields},
-        # Later askings of one question would flatter the prompt cache.
-        "usage": results[0].usage,
-        "answer_shown": all(looked) if looked else None,
-        "page_errors": _distinct(each.page_errors for each in results),
-        "retries": tuple(retry for each in results for retry in each.retries),
     }
-    return shown.model_copy(update=seen)
+    seen = {
+        "stages": stages,
+        "facts": {name: _distinct(each.retrieval.facts.get(name, ()) for each in results) for name in fields},
+        # Later askings of one question would flatter the prompt cache.
+        "usage": results[0].retrieval.usage,
+        "answer_shown": all(looked) if looked else None,
+        "page_errors": _distinct(each.retrieval.page_errors for each in results),
+        "retries": tuple(retry for each in results for retry in each.retrieval.retries),
+    }
+    return shown.model_copy(update={**judged, "retrieval": shown.retrieval.model_copy(update=seen)})
 
 
 def severity(result: QueryResult) -> tuple[object, ...]:

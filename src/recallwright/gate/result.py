@@ -1,8 +1,10 @@
 """The result of one query: what came back, and how it was judged."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, GetJsonSchemaHandler, SerializerFunctionWrapHandler, model_serializer, model_validator
+from pydantic.json_schema import JsonSchemaValue
+from pydantic_core import CoreSchema
 
 from recallwright.core.gold import GoldQuery
 from recallwright.core.hits import Hits, Retrieval, Usage
@@ -87,10 +89,13 @@ class Evidence(Record):
     trace: str | None = None
 
 
-class QueryResult(Retrieval):
+class QueryResult(Record):
+    """A query, what the app returned, and how that was judged. In JSON, the retrieval's keys stand beside the rest."""
+
     id: str
     status: Status
     gold: GoldQuery
+    retrieval: Retrieval = Retrieval()
     recall: float | None = None
     missing: tuple[Label, ...] = ()
     ranks: tuple[int | None, ...] = ()
@@ -132,6 +137,28 @@ class QueryResult(Retrieval):
     """A secret was removed from what the app returned, so it cannot be scored again."""
     triage: Triage | None = None
     evidence: Evidence | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_retrieval(cls, value: Any) -> Any:
+        return {"retrieval": value, **value} if isinstance(value, dict) else value
+
+    @model_serializer(mode="wrap")
+    def _spread_retrieval(self, serialize: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
+        # With a return type, Pydantic would describe the result by that type in the JSON schema.
+        fields = serialize(self)
+        return fields.pop("retrieval", {}) | fields
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core: CoreSchema, handler: GetJsonSchemaHandler, /) -> JsonSchemaValue:
+        schema = handler(core)
+        properties = handler.resolve_ref_schema(schema)["properties"]
+        properties |= handler.resolve_ref_schema(properties.pop("retrieval"))["properties"]
+        return schema
+
+    @property
+    def hits(self) -> Hits:
+        return self.retrieval.hits
 
     @property
     def measured(self) -> bool:

@@ -16,27 +16,27 @@ _RISES_TO_BE_SURE = 3
 
 
 def page_faults(results: Sequence[QueryResult]) -> Iterator[Finding]:
-    if blank := [result.id for result in results if result.answer_shown is False]:
+    if blank := [result.id for result in results if result.retrieval.answer_shown is False]:
         message = f"no answer appeared on the page for {pluralize(len(blank), 'query')}: {join_first(blank, 3)}"
         yield Finding(level="fail", check=Check.PAGE, message=message, details=("Check the page, and chat.answer.",))
-    if thrown := _by_cause(results, lambda result: result.page_errors):
+    if thrown := _by_cause(results, lambda result: result.retrieval.page_errors):
         message = f"the page threw {pluralize(len(thrown), 'uncaught error')}, such as {thrown[0]}"
         yield Finding(level="warn", check=Check.PAGE, message=message, details=thrown)
 
 
 def unseen_answers(results: Sequence[QueryResult]) -> Iterator[Gap]:
     """A smoke run cannot vouch for a page that threw on every turn, unless it saw the answers appear."""
-    if results and all(result.page_errors and result.answer_shown is None for result in results):
+    if results and all(result.retrieval.page_errors and result.retrieval.answer_shown is None for result in results):
         problem = "the page threw an error on every turn, and nothing shows that an answer appeared"
         yield Gap(SHOWN_ANSWER, Check.PAGE, problem, "Mend the page, or set chat.answer to the answer's element")
 
 
 def retried(results: Sequence[QueryResult], repeat: int) -> Iterator[Finding]:
-    if not (retries := sum(len(result.retries) for result in results)):
+    if not (retries := sum(len(result.retrieval.retries) for result in results)):
         return
     askings = sum(count(result.askings) or repeat for result in results)
     message = f"the app failed {pluralize(retries, 'time')} in {pluralize(askings, 'asking')}, and was asked again"
-    details = _by_cause(results, lambda result: result.retries)
+    details = _by_cause(results, lambda result: result.retrieval.retries)
     if retries >= _COMMON_COUNT and retries > askings * _COMMON_SHARE:
         advice = "That is too often to trust the run. Mend the app, or lower --lanes."
         yield Finding(level="error", check=Check.RETRIES, message=f"{message}. {advice}", details=details)
@@ -48,7 +48,9 @@ def inverted_scores(results: Sequence[QueryResult], policy: Policy) -> Iterator[
     """Notices distances that were captured as scores, under which `noAnswerScore` passes the nearest hits."""
     if policy.no_answer_score is None or not any(result.gold.no_answer for result in results):
         return
-    lists = ([hit.score for hit in result.hits if hit.score is not None] for result in results if result.ordered)
+    lists = (
+        [hit.score for hit in result.hits if hit.score is not None] for result in results if result.retrieval.ordered
+    )
     steps = [lower - higher for scores in lists for higher, lower in pairwise(scores) if lower != higher]
     if len(steps) >= _RISES_TO_BE_SURE and sum(step > 0 for step in steps) > 0.9 * len(steps):
         message = (

@@ -234,7 +234,7 @@ def _remarks(seen: Observations, policy: Policy, must_bite: bool) -> Iterator[Fi
         advice = "If the app answers differently each time, as when a model rewrites the query, set gate.noisy."
         yield Finding(level="warn", check=Check.UNSTABLE, message=f"{message}. {advice}")
     groups = [
-        ("warn", Check.SHORT, "got fewer than k hits", [each for each in scored if each.depth < each.gold.k]),
+        ("warn", Check.SHORT, "got fewer than k hits", [each for each in scored if each.retrieval.depth < each.gold.k]),
         ("warn", Check.SLIPPED, "slipped past k, within gate.rankSlack", [each for each in results if each.slipped]),
         (
             "info",

@@ -25,7 +25,7 @@ class Case:
 
     @property
     def retrieval(self) -> Retrieval:
-        return Retrieval(**{name: getattr(self.result, name) for name in Retrieval.model_fields})
+        return self.result.retrieval
 
 
 @dataclass(frozen=True)

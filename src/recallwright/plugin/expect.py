@@ -13,7 +13,6 @@ from recallwright.engine.query_runner import QueryRunner
 from recallwright.gate.checks import foreign_hits
 from recallwright.gate.contract_checks import ContractCheck, mismatches
 from recallwright.gate.judge import Judge
-from recallwright.gate.result import QueryResult
 from recallwright.reports.query_text import explain, headline, list_hits
 
 running: list[QueryRunner] = []
@@ -51,11 +50,8 @@ class RetrievalExpectation:
         __tracebackhide__ = True
         gold = query if isinstance(query, GoldQuery) else validate(GoldQuery, query, "to_meet")
         runner = running[-1] if running else None
-        result = self.retrieval
-        counted = isinstance(result, QueryResult) and result.gold is gold
-        if not (counted and isinstance(result, QueryResult)):
-            counted = runner is not None and runner.is_selected(gold)
-            result = runner.judge_own(gold, result) if runner and counted else Judge()(gold, result)
+        counted = runner is not None and runner.is_selected(gold)
+        result = runner.result_of(gold, self.retrieval) if runner and counted else Judge()(gold, self.retrieval)
         if result.status == "known-miss" or result.waived:
             pytest.xfail(f"{'waived' if result.waived else 'known miss'}: {headline(result)}")
         if result.status != "pass":
@@ -67,7 +63,7 @@ class RetrievalExpectation:
         gold = validate(
             GoldQuery, {"id": "retrieval", "query": "(your own question)", "mustRetrieve": labels, "k": k}, "to_include"
         )
-        result = Judge()(gold, Retrieval(**{name: getattr(self.retrieval, name) for name in Retrieval.model_fields}))
+        result = Judge()(gold, self.retrieval)
         # Citations, scopes and the context have assertions of their own.
         failures = tuple(failure for failure in result.failures if failure.check == "floor")
         if failures or not result.measured:

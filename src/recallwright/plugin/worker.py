@@ -101,7 +101,7 @@ class Worker:
             pytest.skip(_BLOCKED)
         if result.error:
             self._fail_once(result.error, f"{query.id}: ")
-        return result
+        return result.retrieval
 
     def replay(self, case: ReplayCase) -> Retrieval:
         if mismatches(self.runner.contract):

@@ -65,7 +65,7 @@ def _outcome(result: QueryResult) -> Outcome | None:
 
 
 def _query_case(result: QueryResult) -> _Case:
-    outcome, seconds = _outcome(result), (result.latency_ms or 0) / 1000
+    outcome, seconds = _outcome(result), (result.retrieval.latency_ms or 0) / 1000
     if outcome is None:
         return _Case("queries", result.id, seconds=seconds)
     excuse = "waived: " if result.waived else "known miss: " if result.status == "known-miss" else ""

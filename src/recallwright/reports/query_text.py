@@ -60,7 +60,7 @@ def explain(result: QueryResult) -> str:
     persona = f" (as {result.gold.persona})" if result.gold.persona else ""
     lines = [*(f"also: {failure.message}" for failure in result.failures[1:]), *remarks(result)]
     lines.append(f"asked{persona}: {shorten(result.gold.query, 200)}")
-    lines += _searched(result)
+    lines += _searched(result.retrieval)
     if result.measured or result.hits:
         lines += _came_back(result)
     lines += causes(result)
@@ -80,7 +80,7 @@ def remarks(result: QueryResult) -> Iterator[str]:
         yield f"slipped just below k, which gate.rankSlack allows: {join_first(list(map(describe, result.slipped)))}"
     if GENERATED in result.gold.tags:
         yield "generated: nobody has reviewed this question or its label"
-    yield from troubles(result)
+    yield from troubles(result.retrieval)
     yield from (f"note: {note}" for note in result.notes)
 
 
@@ -169,13 +169,19 @@ def _came_back(result: QueryResult) -> Iterator[str]:
     if not result.hits:
         yield "came back: nothing"
         return
-    k, ranks = result.gold.k, ranks_of(result.hits, result.unit)
-    marks = marks_of(result.gold, result.hits, result.unit, () if is_merged(result) else result.ranks)
+    k, ranks = result.gold.k, ranks_of(result.hits, result.retrieval.unit)
+    marks = marks_of(
+        result.gold, result.hits, result.retrieval.unit, () if is_merged(result.retrieval) else result.ranks
+    )
     leading = [place for place, rank in enumerate(ranks) if rank <= k + _BEYOND_K][:_MOST_HITS]
     marked = [place for place, mark in enumerate(marks) if mark in ("gold", "leak")][:_MOST_HITS]
     shown = sorted({*leading, *marked}, key=lambda place: (ranks[place], place))
     rows = _rows([result.hits[at] for at in shown], [ranks[at] for at in shown], [marks[at] for at in shown])
-    inside = len(shown) if result.gold.no_answer or is_merged(result) else sum(ranks[place] <= k for place in shown)
+    inside = (
+        len(shown)
+        if result.gold.no_answer or is_merged(result.retrieval)
+        else sum(ranks[place] <= k for place in shown)
+    )
     yield "came back:"
     yield from rows[:inside]
     if rows[inside:]:
@@ -183,8 +189,8 @@ def _came_back(result: QueryResult) -> Iterator[str]:
         yield from rows[inside:]
     if len(shown) < len(ranks):
         yield f"  and {len(ranks) - len(shown):,} more"
-    if result.answer is not None and any(failure.check == "answer" for failure in result.failures):
-        yield f"answer: {shorten(result.answer, 200)}"
+    if result.retrieval.answer is not None and any(failure.check == "answer" for failure in result.failures):
+        yield f"answer: {shorten(result.retrieval.answer, 200)}"
 
 
 def _rows(hits: Sequence[Hit], ranks: Sequence[int], marks: Sequence[Mark | None] = ()) -> list[str]:

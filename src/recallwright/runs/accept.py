@@ -124,7 +124,7 @@ def _entry_of(result: QueryResult, previous: Entry | None, run: Run, is_signed: 
 
     kept = {name: value for name, value in previous.retrievers.items() if is_kept(stage(name))}
     lacks_context = entry.context_recall is None and is_kept(CONTEXT)
-    unchecked = {"context": lacks_context, "answer": result.answer is None and is_kept(ANSWER)}
+    unchecked = {"context": lacks_context, "answer": result.retrieval.answer is None and is_kept(ANSWER)}
     known_misses = {key for key in previous.failing if unchecked.get(key.partition(":")[0])}
     return entry.model_copy(
         update={

@@ -34,6 +34,7 @@ from recallwright.runs.publish import evidence_files
 
 Side = Run | Mapping[str, Retrieval]
 """A run, or a TREC run's hits by query id."""
+Stored = QueryResult | Retrieval
 _FAILED_BEFORE = Signature(by="the old run", reason="it failed there too")
 
 
@@ -90,23 +91,22 @@ def _owed(new: Side, entries: Sequence[Entry]) -> dict[str, Any]:
     return {"stages": new.stages, "repeat": new.repeat, "unprovided": (*new.unprovided, *lacking)}
 
 
-def _judged(judge: Judge, query: GoldQuery, retrieval: Retrieval) -> QueryResult:
-    result = judge(query, retrieval)
-    if not isinstance(retrieval, QueryResult) or not retrieval.askings:
-        return judge.conclude([result])
-    if retrieval.gold.must_retrieve != query.must_retrieve or retrieval.gold.digest() != query.digest():
+def _judged(judge: Judge, query: GoldQuery, stored: Stored) -> QueryResult:
+    if isinstance(stored, Retrieval):
+        return judge.conclude([judge(query, stored)])
+    if stored.askings and (stored.gold.must_retrieve != query.must_retrieve or stored.gold.digest() != query.digest()):
         return failed_to_ask(query, "its rates were measured under other labels. Run again.")
-    return judge.conclude([result], retrieval.askings)
+    return judge.conclude([judge.again(query, stored)], stored.askings)
 
 
-def _with_old_hits(result: QueryResult, old: Retrieval | None) -> QueryResult:
+def _with_old_hits(result: QueryResult, old: Stored | None) -> QueryResult:
     """Gives the report the old hits with their text, which a baseline entry does not keep."""
     if result.before is None or old is None:
         return result
     return result.model_copy(update={"before": result.before.model_copy(update={"hits": old.hits})})
 
 
-def _retrievals(side: Side, queries: Sequence[GoldQuery]) -> Mapping[str, Retrieval]:
+def _retrievals(side: Side, queries: Sequence[GoldQuery]) -> Mapping[str, Stored]:
     if isinstance(side, Run):
         return {result.id: result for result in side.queries if result.measured}
     # A TREC run can say "no hits" only by having no line, which is the right result for these.

@@ -39,5 +39,5 @@ def _masked(policy: Policy, secrets: Secrets) -> Policy:
 
 def _marked(raw: QueryResult, redacted: QueryResult) -> QueryResult:
     """Marks a result that would score otherwise now, so that `compare` goes by what was measured before masking."""
-    is_masked = any(getattr(raw, name) != getattr(redacted, name) for name in _JUDGED)
+    is_masked = any(getattr(raw.retrieval, name) != getattr(redacted.retrieval, name) for name in _JUDGED)
     return redacted.model_copy(update={"masked": True}) if is_masked else redacted

@@ -38,7 +38,7 @@ class Cause:
         ):
             return result
         # A captured pool shows which stage lost the label, though not what ingestion did before that.
-        if "pool" in result.stages and self.owner in ("first-stage", "ranking") and found.owner != "unknown":
+        if "pool" in result.retrieval.stages and self.owner in ("first-stage", "ranking") and found.owner != "unknown":
             return result
         evidence = f"{self.name}: {self.seen}" + ("" if found.owner == "unknown" else f"; {found.evidence}")
         return result.model_copy(

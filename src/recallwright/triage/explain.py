@@ -48,7 +48,7 @@ def _read_orphans(config: Config, results: Sequence[QueryResult]) -> set[str]:
     from recallwright.audit.command import open_source, with_contract
 
     source = Freshness(open_source(config), with_contract(config).hash)
-    lists = (hits for result in results for hits in (result.hits, *result.stages.values()))
+    lists = (hits for result in results for hits in (result.hits, *result.retrieval.stages.values()))
     returned = {hit.document for hits in lists for hit in hits if hit.document}
     returned -= set(config.settings.capture.map_ids.values())
     orphans = {name for name in returned if source.source_of(name) is None}

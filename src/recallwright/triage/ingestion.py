@@ -32,8 +32,10 @@ class Upstream:
 
     def _outranked(self, result: QueryResult) -> Triage | None:
         for place, label in _losses(result):
-            hits, bar = result.stages[place] if place else result.hits, _bar(result, place)
-            if within(rank_of(label, [hit for hit in hits if hit.source not in self.orphans], result.unit), bar):
+            hits, bar = result.retrieval.stages[place] if place else result.hits, _bar(result, place)
+            if within(
+                rank_of(label, [hit for hit in hits if hit.source not in self.orphans], result.retrieval.unit), bar
+            ):
                 ahead = hits[: rank_of(label, hits)]
                 names = [*dict.fromkeys(hit.source for hit in ahead if hit.source in self.orphans)]
                 where = f"in the {place} retriever, " if place else ""
@@ -64,10 +66,10 @@ def _bar(result: QueryResult, retriever: str | None) -> int:
 
 def _losses(result: QueryResult) -> list[tuple[str | None, Label]]:
     """Returns the labels that the final hits miss, and then those that a fallen retriever does."""
-    places = [(None, result.hits), *((name, result.stages[name]) for name in fallen_retrievers(result))]
+    places = [(None, result.hits), *((name, result.retrieval.stages[name]) for name in fallen_retrievers(result))]
     return [
         (place, label)
         for place, hits in places
         for label in result.gold.must_retrieve
-        if not within(rank_of(label, hits, result.unit), _bar(result, place))
+        if not within(rank_of(label, hits, result.retrieval.unit), _bar(result, place))
     ]

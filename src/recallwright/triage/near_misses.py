@@ -49,7 +49,7 @@ def respelling(result: QueryResult) -> Renaming | None:
 
 
 def _cases(result: QueryResult, field: str) -> Iterator[Case]:
-    top = result.top(result.gold.k)
+    top = result.retrieval.top(result.gold.k)
     plain = frozenset(canonical(getattr(hit, field)) for hit in top)
     for label in result.gold.must_retrieve:
         # One option stands for the label: the one that came back, if any did.
@@ -67,7 +67,7 @@ def nearly_quoted(result: QueryResult, label: Label) -> Triage | None:
     for option in options_of(label):
         if not (isinstance(option, Target) and option.quote and len(letters_of(option.quote)) >= _FEWEST_LETTERS):
             continue
-        for rank, hit in enumerate(result.top(result.gold.k), 1):
+        for rank, hit in enumerate(result.retrieval.top(result.gold.k), 1):
             if names(option, hit) and (stretch := _likest_stretch(option.quote, hit)):
                 same_letters = letters_of(option.quote) in letters_of(stretch)
                 how = "only in spaces and punctuation" if same_letters else "in its words"

@@ -108,7 +108,7 @@ def _halves(lost: Results, asked: Results) -> Iterator[Cause]:
 def _crowding(lost: Results) -> Iterator[Cause]:
     def is_crowded(result: QueryResult) -> bool:
         known = {hit.id for hit in result.before.hits} if result.before else set()
-        copies = copies_among(result.hits[: result.gold.k]) if result.unit == "chunks" else []
+        copies = copies_among(result.hits[: result.gold.k]) if result.retrieval.unit == "chunks" else []
         return len(copies) > 1 and any(hit.id not in known for hit in copies)
 
     members = [result for result in lost if result.missing and is_crowded(result)]
@@ -132,7 +132,9 @@ def _borderline(lost: Results, asked: Results) -> Iterator[Cause]:
 
 
 def _agent(lost: Results) -> Iterator[Cause]:
-    members = [each for each in lost if each.searches and any(discarded_in(each, label) for label in each.missing)]
+    members = [
+        each for each in lost if each.retrieval.searches and any(discarded_in(each, label) for label in each.missing)
+    ]
     return _pattern("discarded evidence", "ranking", members, lost, "had found it in an earlier search", CHECK_AGENT)
 
 

@@ -11,7 +11,7 @@ _RESIZED = 1.5
 
 def resizing(results: Sequence[QueryResult]) -> str | None:
     """Compares the longest hits. They lie near the chunker's limit, whichever chunks the ranking prefers."""
-    pairs = [(each.before.longest_hit, each.longest_hit) for each in results if each.before]
+    pairs = [(each.before.longest_hit, each.retrieval.longest_hit) for each in results if each.before]
     known = [(then, now) for then, now in pairs if then and now]
     if len(known) < _FEWEST_QUERIES:
         return None

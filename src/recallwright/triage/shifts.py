@@ -38,7 +38,7 @@ class Shifts:
             seen = f"the app returned no hits for {count:,} of {pluralize(len(asked), 'query')}"
             advice = "Check the minimum score and the filters, and that the index is not empty."
             yield Cause("no hits", "first-stage", seen, advice, empty)
-        lists = {tuple(hit.source for hit in each.top(each.gold.k)) for each in asked}
+        lists = {tuple(hit.source for hit in each.retrieval.top(each.gold.k)) for each in asked}
         if len(lists) == 1 and len({each.gold.query for each in asked}) >= _FEWEST_QUERIES and asked[0].hits:
             advice = "Check that the question reaches the retriever, and that nothing caches or zeroes its vector."
             yield self._cause("same hits", "first-stage", f"all {len(asked):,} questions got the same hits", advice)
@@ -150,7 +150,7 @@ class Shifts:
         return f"chunks name other documents than before: {moved[0].id} has {moved[0].source}, not {then[moved[0].id]}"
 
     def _scores_now_rise(self) -> bool:
-        now = [_direction(each.hits) for each in self.asked if each.ordered]
+        now = [_direction(each.hits) for each in self.asked if each.retrieval.ordered]
         then = [_direction(before) for before, _ in self._pairs]
         rises = now.count(1) >= max(_FEWEST_QUERIES, MOST * len(self.asked))
         # Without the baseline's scores, these may always have been distances. Only a collapse speaks against that.

@@ -47,9 +47,9 @@ def lost_labels(result: QueryResult) -> list[tuple[Label, int | None]]:
 
 def discarded_in(result: QueryResult, label: Label) -> int | None:
     """Returns the number of an earlier search of the turn that found what the final hits lack."""
-    if result.any_search or _ranks(label, {"hits": result.hits}, result).get("hits"):
+    if result.retrieval.any_search or _ranks(label, {"hits": result.hits}, result).get("hits"):
         return None
-    ranks = _ranks(label, {str(number): hits for number, hits in enumerate(result.searches, 1)}, result)
+    ranks = _ranks(label, {str(number): hits for number, hits in enumerate(result.retrieval.searches, 1)}, result)
     return next((int(number) for number, rank in ranks.items() if rank), None)
 
 
@@ -77,7 +77,7 @@ def _ranks(label: Label, stages: Mapping[str, Hits], result: QueryResult) -> dic
     ranks = {}
     for name, hits in stages.items():
         with suppress(RecallwrightError):
-            ranks[name] = rank_of(label, hits, result.unit)
+            ranks[name] = rank_of(label, hits, result.retrieval.unit)
     return ranks
 
 
@@ -94,7 +94,9 @@ def _leaks(result: QueryResult) -> Iterator[Triage]:
 
 def _lost(result: QueryResult, label: Label, rank: int | None, rotten: Rotten) -> Triage:
     name = describe(label)
-    stages = _ranks(label, {stage: hits for stage, hits in result.stages.items() if stage != "context"}, result)
+    stages = _ranks(
+        label, {stage: hits for stage, hits in result.retrieval.stages.items() if stage != "context"}, result
+    )
     search = discarded_in(result, label)
     seen = bool(rank or search or any(stages.values()))
     if not seen and (renaming := respelling(result)):
@@ -111,7 +113,7 @@ def _lost(result: QueryResult, label: Label, rank: int | None, rotten: Rotten) -
     trail = f" ({', '.join(places)})" if places else ""
     where = f"is at rank {rank}" if rank else "was not returned"
     if search:
-        evidence = f"{name} was found by search {search} of {len(result.searches)}, and then discarded"
+        evidence = f"{name} was found by search {search} of {len(result.retrieval.searches)}, and then discarded"
         return Triage(owner="ranking", evidence=evidence, first_check=CHECK_AGENT)
     if fallen := [each for each in fallen_retrievers(result) if not within(stages.get(each), result.gold.k)]:
         evidence = f"{name} {where}, and {_retrievers(fallen)} found less than in the baseline{trail}"
@@ -132,22 +134,24 @@ def _lost(result: QueryResult, label: Label, rank: int | None, rotten: Rotten) -
         )
 
     unread = "" if key_of(label) in rotten else "; the index was not checked, so it may be missing there"
-    if "pool" in stages and _has_document(label, result.stages["pool"]):
+    if "pool" in stages and _has_document(label, result.retrieval.stages["pool"]):
         evidence = f"{name} is not in the pool, although other text of its document is{unread}"
         check = "Check the chunking" + (", and run `recallwright audit` for label rot." if unread else ".")
         return Triage(owner="first-stage", evidence=evidence, first_check=check)
     if "pool" in stages:
-        evidence = f"{name} is not among the pool's {pluralize(len(result.stages['pool']), 'candidate')}{unread}"
+        evidence = (
+            f"{name} is not among the pool's {pluralize(len(result.retrieval.stages['pool']), 'candidate')}{unread}"
+        )
         check = "Check the filters, then the encoder, the chunking and the ANN settings (`recallwright ann gate`)."
         return Triage(owner="first-stage", evidence=evidence, first_check=check)
     if not result.hits:
         check = "Check the minimum score and the filters."
         return Triage(owner="first-stage", evidence="the app returned no hits", first_check=check)
-    if _has_document(label, result.top(result.gold.k)):
+    if _has_document(label, result.retrieval.top(result.gold.k)):
         evidence = f"{name} was not returned, although other text of its document was"
         check = "Check that the document still has this text, then the chunking and the ranking."
         return Triage(owner="unknown", evidence=evidence, first_check=check)
-    why = "lacks a field that the label needs" if "pool" in result.stages else "was not captured"
+    why = "lacks a field that the label needs" if "pool" in result.retrieval.stages else "was not captured"
     return Triage(
         owner="unknown",
         evidence=f"{name} was not returned, and the pool {why}{unread}",
@@ -161,9 +165,9 @@ def _lost(result: QueryResult, label: Label, rank: int | None, rotten: Rotten) -
 def _hidden_losses(result: QueryResult) -> Iterator[Triage]:
     """Explains the losses of single retrievers, where fusion made up for them."""
     for retriever in fallen_retrievers(result):
-        hits = result.stages[retriever]
+        hits = result.retrieval.stages[retriever]
         for label in result.gold.must_retrieve:
-            if within(rank := rank_of(label, hits, result.unit), result.gold.k):
+            if within(rank := rank_of(label, hits, result.retrieval.unit), result.gold.k):
                 continue
             where = f"has {describe(label)} at rank {rank}" if rank else f"misses {describe(label)}"
             evidence = f"{_retrievers([retriever])} found less than in the baseline and {where}; the final hits hide it"
@@ -180,7 +184,7 @@ def _check_retriever(fallen: list[str]) -> str:
 
 
 def _crowded(result: QueryResult, hits: Hits, name: str, rank: int | None) -> Triage | None:
-    if result.unit != "chunks":
+    if result.retrieval.unit != "chunks":
         return None
     bar = result.gold.worst_passing_rank
     copies = copies_among(hits[: rank - 1 if rank else bar])
@@ -198,8 +202,10 @@ def _crowded(result: QueryResult, hits: Hits, name: str, rank: int | None) -> Tr
 
 def _packing(result: QueryResult) -> Iterator[Triage]:
     if result.context_fell or any(failure.check == "context" for failure in result.failures):
-        for label, rank in unpacked_labels(result.gold, result, result.ranks):
-            yield _unpacked(f"{describe(label)} is at rank {rank}, but {_fate(label, result.stages['context'])}")
+        for label, rank in unpacked_labels(result.gold, result.retrieval, result.ranks):
+            yield _unpacked(
+                f"{describe(label)} is at rank {rank}, but {_fate(label, result.retrieval.stages['context'])}"
+            )
 
 
 def _fate(label: Label, context: Hits) -> str:
@@ -227,7 +233,7 @@ def _holds(hits: Hits, text: str) -> bool:
 
 
 def _answer(result: QueryResult) -> Iterator[Triage]:
-    context = result.stages.get("context")
+    context = result.retrieval.stages.get("context")
     for failure in result.failures:
         if failure.check != "answer":
             continue

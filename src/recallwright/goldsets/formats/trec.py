@@ -151,7 +151,9 @@ def write_trec_run(path: Path, run: Run) -> list[str]:
     cases = {
         "not measured, so left out": [result.id for result in run.queries if not result.measured],
         "no hits, which trec_eval counts only with -c": [r.id for r in run.queries if r.measured and not r.hits],
-        "the app's order means nothing, so only set measures hold": [r.id for r in run.queries if not r.ordered],
+        "the app's order means nothing, so only set measures hold": [
+            r.id for r in run.queries if not r.retrieval.ordered
+        ],
     }
     return [f"{case}: {join_first(ids)}" for case, ids in cases.items() if ids]
 
@@ -163,7 +165,7 @@ def _ranked_names(result: QueryResult) -> list[str]:
     names: dict[str, None] = {}
     sources = set()
     for hit in result.hits:
-        if result.unit == "documents" and hit.source in sources:
+        if result.retrieval.unit == "documents" and hit.source in sources:
             continue
         sources.add(hit.source)
         name = hit.id if hit.id in labelled and hit.id not in names else hit.source

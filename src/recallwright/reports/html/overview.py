@@ -105,7 +105,7 @@ def _cards(run: Run) -> Iterator[dict[str, str]]:
 def recall_curve(run: Run) -> dict[str, Any] | None:
     """Returns mean recall at each cut-off. With a baseline, both lines are of the queries that both have."""
     scored = [each for each in run.queries if each.ranks]
-    if run.metrics.recall is None or not scored or not all(each.ordered for each in scored):
+    if run.metrics.recall is None or not scored or not all(each.retrieval.ordered for each in scored):
         return None
     before = {each.id: each.before.ranks for each in scored if each.before and not each.quarantined}
     shown = [each for each in scored if each.id in before] or scored

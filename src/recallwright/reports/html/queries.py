@@ -52,16 +52,17 @@ def query_data(result: QueryResult, folder: Path, brief: bool, ranked: bool) -> 
             [describe(label), *(ranks[at] if ranks else None for ranks in (result.ranks, before and before.ranks))]
             for at, label in enumerate(gold.must_retrieve)
         ],
-        "unordered": not result.ordered or None,
-        "merged": is_merged(result) or None,
-        "searchedFor": only_search(result),
+        "unordered": not result.retrieval.ordered or None,
+        "merged": is_merged(result.retrieval) or None,
+        "searchedFor": only_search(result.retrieval),
         "cost": _cost(result),
         "unmeasured": not result.measured or None,
         "compared": bool(before) or None,
         **(_rankings(result, brief) if ranked else {}),
         "displacedBy": result.displaced_by or None,
         "triage": result.triage and [OWNERS[result.triage.owner], result.triage.evidence, result.triage.first_check],
-        "latency": result.latency_ms and round(result.latency_ms, 0 if result.latency_ms >= 10 else 2),
+        "latency": result.retrieval.latency_ms
+        and round(result.retrieval.latency_ms, 0 if result.retrieval.latency_ms >= 10 else 2),
         **({"brief": True} if brief else _bulk(result)),
         **_evidence(result, folder, brief),
     }
@@ -69,7 +70,7 @@ def query_data(result: QueryResult, folder: Path, brief: bool, ranked: bool) -> 
 
 
 def _cost(result: QueryResult) -> str | None:
-    now, then = cost(result.usage), cost(result.before.usage if result.before else None)
+    now, then = cost(result.retrieval.usage), cost(result.before.usage if result.before else None)
     return f"{now} (before: {then})" if now and then else now or None
 
 
@@ -86,8 +87,8 @@ def _flags(result: QueryResult) -> Iterator[str]:
         "quarantined": result.quarantined,
         "unstable": result.unstable,
         "slipped": bool(result.slipped),
-        "page error": bool(result.page_errors) or result.answer_shown is False,
-        "retried": bool(result.retries),
+        "page error": bool(result.retrieval.page_errors) or result.retrieval.answer_shown is False,
+        "retried": bool(result.retrieval.retries),
         "generated": summary.GENERATED in result.gold.tags,
         "draft": result.gold.frozen is None,
         "no answer": result.gold.no_answer,
@@ -97,7 +98,7 @@ def _flags(result: QueryResult) -> Iterator[str]:
 
 def _shift_in_rank(result: QueryResult) -> float:
     """Says how the labels moved where recall did not: above 0 for up, below for down."""
-    if result.before is None or result.delta != 0 or not result.ordered:
+    if result.before is None or result.delta != 0 or not result.retrieval.ordered:
         return 0
     moves = zip(result.before.ranks, result.ranks, strict=True)
     return sum(1 / (now or inf) - 1 / (then or inf) for then, now in moves)
@@ -105,21 +106,24 @@ def _shift_in_rank(result: QueryResult) -> float:
 
 def _rankings(result: QueryResult, brief: bool) -> dict[str, Any]:
     before, answered = result.before, result.measured or result.hits
-    now, then = ((), ()) if is_merged(result) else (result.ranks, before.ranks if before else ())
+    now, then = ((), ()) if is_merged(result.retrieval) else (result.ranks, before.ranks if before else ())
     return {
-        "now": _ranking(result, result.hits, result.unit, now, brief) if answered else None,
-        "before": before and _ranking(result, before.hits, result.unit, then, brief),
+        "now": _ranking(result, result.hits, result.retrieval.unit, now, brief) if answered else None,
+        "before": before and _ranking(result, before.hits, result.retrieval.unit, then, brief),
     }
 
 
 def _bulk(result: QueryResult) -> dict[str, Any]:
-    searches = [[name, _ranking(result, hits, result.unit, (), False)] for name, hits in named_searches(result).items()]
-    stages = [[name, _ranking(result, hits, "chunks", (), True)] for name, hits in result.stages.items()]
+    searches = [
+        [name, _ranking(result, hits, result.retrieval.unit, (), False)]
+        for name, hits in named_searches(result.retrieval).items()
+    ]
+    stages = [[name, _ranking(result, hits, "chunks", (), True)] for name, hits in result.retrieval.stages.items()]
     return {
         "searches": searches or None,
         "stages": stages or None,
-        "answer": result.answer and _cut(result.answer),
-        "citations": result.citations,
+        "answer": result.retrieval.answer and _cut(result.retrieval.answer),
+        "citations": result.retrieval.citations,
     }
 
 
