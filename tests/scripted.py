@@ -1,12 +1,14 @@
 """Runs the gate in this process, with a function in place of the app. No browser, server or pytest is started."""
 
 import json
+from contextlib import closing
 from unittest import mock
 
 from recallwright.app.personas import Identities
 from recallwright.askers.base import Asker
 from recallwright.askers.routing import ASKERS
 from recallwright.config.loading import build_config, overlay
+from recallwright.engine import schedule
 from recallwright.engine.query_runner import QueryRunner
 from recallwright.engine.results import RunResults
 from recallwright.engine.suite import Options, Suite
@@ -21,6 +23,14 @@ class ScriptedAsker(Asker):
 
     def __init__(self, script, provides=("live_app", "personas", "history", "answer", "stages")):
         self.script, self.provides, self.asked = script, frozenset(provides), []
+        self.seconds = 0.0
+        """The run's clock, which moves only when the run pauses or a script moves it."""
+
+    def now(self):
+        return self.seconds
+
+    def sleep(self, seconds):
+        self.seconds += seconds
 
     def __call__(self, config, options, identities):
         """Lets this one asker stand in `ASKERS`, where a class usually does."""
@@ -32,19 +42,25 @@ class ScriptedAsker(Asker):
 
 
 def scripted_run(folder, queries, /, asker, settings=None, **options):
-    """Gives the run of these gold queries. `settings` lie over the least config, and `options` go to `Options`."""
+    """Gives the run of these gold queries. `settings` lie over the least config, and `options` go to `Options`.
+
+    With no asker, the hits come from `hits_file`.
+    """
+    via, asker = ("scripted", asker) if asker else ("file", ScriptedAsker(None))
     gold = [query.model_dump(mode="json", exclude_unset=True) for query in queries]
     (folder / "gold.json").write_text(json.dumps({"queries": gold}), encoding="utf-8")
     config = build_config(overlay(LEAST, settings or {}), folder / "playwright.config.json")
     with mock.patch.dict(ASKERS, scripted=asker):
-        suite = Suite(config, Options(via="scripted", out=folder / "recall-results", **options))
+        suite = Suite(config, Options(via=via, out=folder / "recall-results", **options))
         selected = [query.id for query in suite.cases]
         runner = QueryRunner(suite, selected, Identities(config, _no_browser), Local().once)
     results = RunResults(suite, selected, [case.name for case in suite.replay_cases], narrowed=False)
-    for query in suite.cases:
-        runner.result(query)
-    for case in suite.replay_cases:
-        runner.replay(case)
+    with closing(runner), mock.patch.multiple(schedule, monotonic=asker.now, sleep=asker.sleep):
+        runner.prefetch([*suite.cases, *suite.replay_cases])
+        for query in suite.cases:
+            runner.result(query)
+        for case in suite.replay_cases:
+            runner.replay(case)
     if batch := runner.take_batch():
         results.add(batch)
     return results.conclude()

@@ -1,5 +1,4 @@
 from itertools import cycle
-from types import SimpleNamespace
 
 import pytest
 
@@ -37,9 +36,8 @@ def compare(api, page):
         replies = cycle(texts)
         return lambda job: ranking(next(replies))
 
-    askers = SimpleNamespace(get=source(api), pool=SimpleNamespace(get=page if callable(page) else source(page)))
-    first = SimpleNamespace(id="q1", ordered=True, hits=askers.get(None).hits)
-    return compare_with_page(first, askers, Job("q1", Question("a")))
+    ask_api = source(api)
+    return compare_with_page(Job("q1", Question("a")), ask_api(None), ask_api, page if callable(page) else source(page))
 
 
 @pytest.mark.parametrize(

@@ -85,7 +85,7 @@ class ListReader:
         if values.get("score") is not None and not math.isfinite(values["score"]):
             raise CaptureError(f"hit {rank} has a score that is not a finite number. Look for NaN vectors in the app.")
         if "page" in values:
-            values["page"] = _page_number(values["page"])
+            values["page"] = page_number(values["page"])
         return values
 
     def _check(self, values: Fields, item: Any, rank: int) -> None:
@@ -111,7 +111,7 @@ class ListReader:
         return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
 
 
-def _page_number(value: str | float | None) -> int | None:
+def page_number(value: str | float | None) -> int | None:
     """Reads 3, 3.0 and "3" alike. A page label such as "iv" is no number."""
     number = re.fullmatch(r"\s*(\d{1,9})(\.0*)?\s*", str(value))
     return int(number[1]) if number else None

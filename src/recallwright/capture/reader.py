@@ -1,15 +1,15 @@
 """Turns the lists of one turn into a retrieval."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from itertools import zip_longest
 from typing import Any
 
 from recallwright.capture.lists import ListReader
-from recallwright.capture.paths import passes, pick
+from recallwright.capture.paths import pick
+from recallwright.capture.scope import is_foreign
 from recallwright.capture.shape import Shape
-from recallwright.config.access import PersonaScope
 from recallwright.config.capture import Source
 from recallwright.config.fields import Pick
 from recallwright.config.settings import Settings
@@ -34,7 +34,7 @@ class Reader:
         self.answer = capture.answer_source()
         self._reply = Shape.from_setting(capture.reply_schema, "capture.replySchema") if capture.reply_schema else None
         self._facts = settings.contract.from_hits if settings.contract else {}
-        self._scopes = {name: persona.scope for name, persona in settings.personas.items()}
+        self._settings = settings
 
     @property
     def sources(self) -> list[Source]:
@@ -48,6 +48,12 @@ class Reader:
                 f"the reply breaks capture.replySchema at {error.json_path} ({rule}). Mend the app, or the schema."
             )
 
+    def check_scope(self, reader: ListReader, items: list[Any], persona: str | None) -> None:
+        """Records the leaks of a list as it arrives, since its turn may fail or be asked again."""
+        # A list that cannot be read is reported if it comes to be judged.
+        with suppress(CaptureError):
+            self._hits(reader, items if persona else [], persona)
+
     def retrieval(
         self,
         lists: Lists,
@@ -57,8 +63,7 @@ class Reader:
         **more: Any,
     ) -> Retrieval:
         """Reads the lists of a turn. `queries` says what each of them was searched for."""
-        scope = self._scopes.get(persona or "")
-        searches = [self._hits(self.main, items, scope) for items in lists]
+        searches = [self._hits(self.main, items, persona) for items in lists]
         distinct: dict[Hits, str | None] = {}
         for search, query in zip_longest(searches, queries):
             distinct.setdefault(self._ranked(search), query)
@@ -73,7 +78,7 @@ class Reader:
             search_queries=asked if any(asked) else (),
             any_search=self.capture.combine == "any",
             stages={
-                name: _combined(self.stages[name], [self._hits(self.stages[name], items, scope) for items in each])
+                name: _combined(self.stages[name], [self._hits(self.stages[name], items, persona) for items in each])
                 for name, each in stages.items()
                 if each
             },
@@ -84,13 +89,13 @@ class Reader:
     def renamed(self, name: str) -> str:
         return encodable(self.capture.map_ids.get(name, name))
 
-    def _hits(self, reader: ListReader, items: list[Any], scope: PersonaScope | None) -> Hits:
+    def _hits(self, reader: ListReader, items: list[Any], persona: str | None) -> Hits:
         hits = []
         for rank, item in enumerate(items, 1):
             fields = reader.fields_of(item, rank)
             name, document, text = self.renamed(fields["id"]), fields.get("document"), fields.get("text")
             document = document and self.renamed(document)
-            foreign = scope is not None and not _is_inside(scope, item, document or name)
+            foreign = is_foreign(self._settings, persona, item, document or name)
             hits.append(Hit(name, document, text and encodable(text), fields.get("score"), foreign, fields.get("page")))
         return tuple(hits)
 
@@ -118,12 +123,6 @@ def _combined(reader: ListReader, searches: Sequence[Hits]) -> Hits:
     if reader.source.combine == "any":
         return merged(searches)
     return tuple(hit for search in (searches if reader.source.combine == "append" else searches[-1:]) for hit in search)
-
-
-def _is_inside(scope: PersonaScope, item: Any, document: str) -> bool:
-    # Only * is special: brackets and question marks occur in file names and URLs.
-    globs: Iterable[str] = (name.replace("[", "[[]").replace("?", "[?]") for name in scope.documents)
-    return any(fnmatchcase(document, glob) for glob in globs) or bool(scope.rule and passes(scope.rule, item))
 
 
 def _values(field: Pick, lists: Lists) -> tuple[str, ...]:

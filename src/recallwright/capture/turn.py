@@ -147,7 +147,7 @@ class Turn:
                 raise self._reported(exchange, frame)
             # After the end of a turn that has its hits, a list can only belong to something else.
             is_late = self._done_at is not None and any(self._main.lists) and not capture.until_closed
-            if not is_late and self._main.see(exchange, frame):
+            if not is_late and self._collect(self._main, exchange, frame):
                 self._reader.check_reply(frame.data)
                 self._last_list = self._last_event = now
                 self._latency_ms = (now - self._began) * 1000 if elapsed_ms is None else elapsed_ms
@@ -155,9 +155,17 @@ class Turn:
                 self._done_at = now
         for stage in self._stages.values():
             if self._is_from(exchange, stage.reader.source):
-                stage.see(exchange, frame)
+                self._collect(stage, exchange, frame)
         if self._answer and self._is_from(exchange, self._answer.source):
             self._answer.see(exchange, frame)
+
+    def _collect(self, collector: ListCollector, exchange: Exchange, frame: Frame) -> bool:
+        known = len(collector.found)
+        if is_new := collector.see(exchange, frame):
+            # A new list may have replaced the last one, or all of a request that the app has retried.
+            for search in collector.found[max(0, min(known, len(collector.found)) - 1) :]:
+                self._reader.check_scope(collector.reader, search.items, self.question.persona)
+        return is_new
 
     def _reported(self, exchange: Exchange, frame: Frame) -> CaptureError:
         said = shorten(encodable(_error_text(frame.data)), 4000)

@@ -1,6 +1,6 @@
 """Checks on a sample that the page gets the same hits as the request that `--via api` sends."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from hashlib import sha256
 from heapq import nsmallest
@@ -14,8 +14,8 @@ from recallwright.core.question import Job
 from recallwright.core.wording import join_first, pluralize
 from recallwright.engine.suite import Suite
 from recallwright.gate.findings import Check, Finding
-from recallwright.gate.result import QueryResult
 
+Ask = Callable[[Job], Retrieval]
 _MOST_ASKINGS = 6
 _WITHOUT_SAMPLE = 'If the page gets no hits, set "sample": 0 in api. If the app has no page, remove chat.'
 
@@ -39,26 +39,26 @@ def unsampled(suite: Suite) -> list[Finding]:
     return [Finding(level="warn", check=Check.PARITY, message=message)]
 
 
-def compare_with_page(result: QueryResult, askers: Askers, job: Job) -> list[Finding]:
+def compare_with_page(job: Job, first: Retrieval, ask_api: Ask, ask_page: Ask) -> list[Finding]:
     """Where the two differ, asks both again: an app that rewrites its queries differs from itself too."""
-    by_api = [result.retrieval]
+    by_api = [first]
     by_page: list[Retrieval] = []
     while len(by_page) < _MOST_ASKINGS:
         # The run's own askings of this query count upwards.
         again = replace(job, number=-1 - len(by_page))
         try:
             if by_page:
-                by_api.append(askers.get(again))
-            by_page.append(askers.pool.get(again))
+                by_api.append(ask_api(again))
+            by_page.append(ask_page(again))
         except RecallwrightError as error:
             message = f"the sample could not be asked through the page: {error}"
             return [Finding(level="error", check=Check.PARITY, message=message, details=(_WITHOUT_SAMPLE,))]
         if by_page[-1].answer_shown is False:
-            message = f"{result.id}: no answer appeared on the page. Mend the page, or correct chat.answer"
+            message = f"{job.name}: no answer appeared on the page. Mend the page, or correct chat.answer"
             return [Finding(level="fail", check=Check.PARITY, message=message, details=by_page[-1].page_errors)]
         if any(same_ranking(page, api) for page in by_page for api in by_api):
             return []
-    return [_difference(result.id, by_page, by_api)]
+    return [_difference(job.name, by_page, by_api)]
 
 
 def same_ranking(one: Retrieval, other: Retrieval) -> bool:

@@ -1,22 +1,25 @@
 """Asks and judges single queries. A run has one query runner in each of its processes."""
 
 from collections.abc import Collection, Iterable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from recallwright.app.personas import Identities, Once
 from recallwright.askers.browser.lane import NewContext
 from recallwright.askers.routing import Askers
+from recallwright.capture.scope import recording_leaks
 from recallwright.contract.check import check_contract
 from recallwright.contract.probes import Prober
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.gold import GoldQuery
 from recallwright.core.hits import Retrieval
-from recallwright.core.question import Job
+from recallwright.core.question import Job, Question
 from recallwright.engine import parity
 from recallwright.engine.evidence import EvidenceTaker
 from recallwright.engine.own_judge import check_judge, objection_to
 from recallwright.engine.results import ResultBatch
+from recallwright.engine.schedule import Schedule
 from recallwright.engine.suite import ReplayCase, Suite
 from recallwright.gate.checks import foreign_hits
 from recallwright.gate.contract_checks import ContractCheck, mismatches
@@ -25,6 +28,21 @@ from recallwright.gate.repeats import differs, worst_of
 from recallwright.gate.result import QueryResult, Replay
 
 _NOT_ASKED = ContractCheck(field="contract", status="unverified", note="the hits come from a file; no app was asked")
+
+
+@dataclass(eq=False)
+class _Series:
+    """The askings of one query or replay."""
+
+    case: GoldQuery | ReplayCase
+    name: str
+    question: Question
+    results: list[QueryResult] = field(default_factory=list)
+    outcome: QueryResult | Retrieval | RecallwrightError | None = None
+
+    @property
+    def job(self) -> Job:
+        return Job(self.name, self.question, len(self.results))
 
 
 class QueryRunner:
@@ -40,11 +58,22 @@ class QueryRunner:
         self._secrets_sent = set(suite.config.secrets.values)
         self._results: dict[str, QueryResult] = {}
         self._last_replay: Retrieval | None = None
+        self._schedule = Schedule(self._prefetch)
+        self._under_way: dict[tuple[type, str], _Series] = {}
+        self._new_context: NewContext | None = None
+        self._stack = ExitStack()
+        self._leaks = self._stack.enter_context(recording_leaks())
+        self._stack.callback(self.askers.close)
+
+    def close(self) -> None:
+        self._stack.close()
 
     def take_batch(self) -> ResultBatch | None:
         """Hands over what was found since the last call. Nothing in it is redacted."""
         self._batch.secrets.extend(self._config.secrets.values - self._secrets_sent)
         self._secrets_sent.update(self._batch.secrets)
+        while self._leaks:
+            self._batch.leaks.append(self._leaks.pop())
         if not any(items for _, items in self._batch):
             return None
         batch, self._batch = self._batch, ResultBatch()
@@ -69,11 +98,8 @@ class QueryRunner:
         if not self._is_live or mismatches(self.contract):
             return
         for case in cases:
-            # A login that fails is reported by the queries that need it.
-            with suppress(RecallwrightError):
-                if isinstance(case, ReplayCase) or case.id not in self._results:
-                    for job in self._jobs(case):
-                        self.askers.prefetch(job)
+            if isinstance(case, ReplayCase) or case.id not in self._results:
+                self._begin(case)
 
     def judge(self, query: GoldQuery, retrieval: Retrieval) -> QueryResult:
         """Judges one retrieval as it came, whichever way it came: first by `gate.judge`, then by the gate."""
@@ -88,14 +114,19 @@ class QueryRunner:
 
     def judge_own(self, query: GoldQuery, retrieval: Retrieval) -> QueryResult:
         """Judges and records what a test asked by itself. Further askings, where they are due, are the gate's own."""
-        result = self._conclude(query, [self.judge(query, retrieval)], None)
+        series = self._series(query)
+        self._advance(series, retrieval)
+        result = self._finish(series, None)
+        assert isinstance(result, QueryResult)
         self.record(result)
         return result
 
     def result(self, query: GoldQuery, new_context: NewContext | None = None) -> QueryResult:
         """Asks and judges the query, once. `new_context` asks in a context of the caller's, which the caller closes."""
         if query.id not in self._results:
-            self.record(blocked(query) if mismatches(self.contract) else self._run(query, new_context))
+            result = blocked(query) if mismatches(self.contract) else self._finish(self._begin(query), new_context)
+            assert isinstance(result, QueryResult)
+            self.record(self._looked_into(result, new_context))
         return self._results[query.id]
 
     def record(self, result: QueryResult) -> None:
@@ -103,11 +134,11 @@ class QueryRunner:
         self._batch.results.append(result)
 
     def replay(self, case: ReplayCase, new_context: NewContext | None = None) -> Retrieval:
-        try:
-            retrieval = self._ask(self._jobs(case)[0], new_context)
-        except RecallwrightError as error:
-            self._batch.replays.append(Replay(id=case.query.id, persona=case.persona, error=str(error)))
-            raise
+        retrieval = self._finish(self._begin(case), new_context)
+        if isinstance(retrieval, RecallwrightError):
+            self._batch.replays.append(Replay(id=case.query.id, persona=case.persona, error=str(retrieval)))
+            raise retrieval
+        assert isinstance(retrieval, Retrieval)
         leak = foreign_hits(retrieval, case.persona)
         self._batch.replays.append(Replay(id=case.query.id, persona=case.persona, leak=leak))
         self._last_replay = retrieval
@@ -124,46 +155,91 @@ class QueryRunner:
     def is_selected(self, query: GoldQuery) -> bool:
         return query.id in self._selected and self.suite.queries[query.id] == query
 
-    def _jobs(self, case: GoldQuery | ReplayCase) -> list[Job]:
+    def _series(self, case: GoldQuery | ReplayCase) -> _Series:
         if isinstance(case, ReplayCase):
-            return [Job(case.name, self.suite.question(case.query, case.persona))]
-        times = max(self.suite.repeat, self._gate.first_askings(case)) if self._is_live else 1
-        return [Job(case.id, self.suite.question(case), number) for number in range(times)]
+            return _Series(case, case.name, self.suite.question(case.query, case.persona))
+        return _Series(case, case.id, self.suite.question(case))
 
-    def _ask(self, job: Job, new_context: NewContext | None) -> Retrieval:
-        if new_context and self._goes_through_page(job):
-            return self.askers.pool.get_in(new_context, job)
-        return self.askers.get(job)
+    def _begin(self, case: GoldQuery | ReplayCase) -> _Series:
+        new = self._series(case)
+        if (series := self._under_way.setdefault((type(case), new.name), new)) is new:
+            self._schedule.add(series)
+        return series
+
+    def _finish(self, series: _Series, new_context: NewContext | None) -> object:
+        self._new_context = new_context
+        while series.outcome is None:
+            due = self._schedule.next()
+            self._advance(due, self._ask(due.job))
+        if self._under_way.get(key := (type(series.case), series.name)) is series:
+            del self._under_way[key]
+        return series.outcome
+
+    def _prefetch(self, series: _Series) -> None:
+        # A login that fails is reported by the queries that need it.
+        with suppress(RecallwrightError):
+            if self._new_context is None:
+                self.askers.prefetch(series.job)
+
+    def _ask(self, job: Job) -> Retrieval | RecallwrightError:
+        try:
+            if self._new_context and self._goes_through_page(job):
+                return self.askers.pool.get_in(self._new_context, job)
+            return self.askers.get(job)
+        except RecallwrightError as error:
+            return error
 
     def _goes_through_page(self, job: Job) -> bool:
         return "page" in self.askers.for_question(job.question).provides
 
-    def _conclude(self, query: GoldQuery, results: list[QueryResult], new_context: NewContext | None) -> QueryResult:
+    def _advance(self, series: _Series, reply: Retrieval | RecallwrightError) -> None:
         """Asks as often as is planned, and then for as long as the outcome is in doubt."""
-        jobs = self._jobs(query)[len(results) :]
-        while jobs or (self._is_live and self._gate.is_in_doubt(results)):
-            job = jobs.pop(0) if jobs else Job(query.id, self.suite.question(query), len(results))
-            try:
-                results.append(self.judge(query, self._ask(job, new_context)))
-            except RecallwrightError as error:
-                results.append(failed_to_ask(query, str(error)))
-        return self._gate.conclude(results)
+        query, results = series.case, series.results
+        if isinstance(query, ReplayCase):
+            series.outcome = reply
+            return
+        last = self.judge(query, reply) if isinstance(reply, Retrieval) else failed_to_ask(query, str(reply))
+        results.append(last)
+        planned = max(self.suite.repeat, self._gate.first_askings(query))
+        if self._is_live and (len(results) < planned or self._gate.is_in_doubt(results)):
+            self._schedule.again(series, _has_missed(last))
+        else:
+            series.outcome = self._gate.conclude(results)
 
-    def _run(self, query: GoldQuery, new_context: NewContext | None) -> QueryResult:
-        result, job = self._conclude(query, [], new_context), Job(query.id, self.suite.question(query))
+    def _looked_into(self, result: QueryResult, new_context: NewContext | None) -> QueryResult:
+        """Takes the page's sample or the evidence, where one is due. A leak in those askings counts like any other."""
+        query, others = result.gold, list[QueryResult]()
+        job = Job(query.id, self.suite.question(query))
+
+        def judged(retrieval: Retrieval) -> Retrieval:
+            others.append(self.judge(query, retrieval))
+            return retrieval
+
+        seen: dict[str, object] = {}
         if not (result.measured and self._is_live):
             return result
         if not self._goes_through_page(job):
             if query.id in self._sample:
-                self._batch.findings.extend(parity.compare_with_page(result, self.askers, job))
+                findings = parity.compare_with_page(
+                    job,
+                    result.retrieval,
+                    lambda job: judged(self.askers.get(job)),
+                    lambda job: judged(self.askers.pool.get(job)),
+                )
+                self._batch.findings.extend(findings)
         elif result.status == "fail" and new_context is None and self._evidence.claim_slot():
-            files, retrieval = self._evidence.take(query.id, job.question)
-            again = self.judge(query, retrieval) if retrieval else result
-            result = worst_of([result, again]) if again.leaks else result
-            return result.model_copy(update={"evidence": files, "unstable": result.unstable or differs(result, again)})
-        return result
+            seen["evidence"], retrieval = self._evidence.take(query.id, job.question)
+            if retrieval:
+                judged(retrieval)
+                seen["unstable"] = result.unstable or differs(result, others[0])
+        return worst_of([result, *(each for each in others if each.leaks)]).model_copy(update=seen)
 
     @cached_property
     def _sample(self) -> set[str]:
         self._batch.findings.extend(parity.unsampled(self.suite))
         return parity.sample_of(self.suite, self._selected, self.askers)
+
+
+def _has_missed(result: QueryResult) -> bool:
+    stages = (*result.retrievers.values(), result.context_recall)
+    return bool(result.missing or result.failures) or any(each is not None and each < 1 for each in stages)

@@ -1,11 +1,12 @@
 """Gathers what the query runners found, and judges it once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from time import monotonic
 
 from pydantic import Field
 
+from recallwright.capture.scope import Leak
 from recallwright.contract.check import check_against_hits
 from recallwright.core.models import Record
 from recallwright.core.wording import join_first, pluralize
@@ -28,6 +29,8 @@ class ResultBatch(Record):
     replays: list[Replay] = Field(default_factory=list)
     findings: list[Finding] = Field(default_factory=list)
     contract: list[ContractCheck] = Field(default_factory=list)
+    leaks: list[Leak] = Field(default_factory=list)
+    """Every foreign hit that was read, whether or not a result shows it."""
     secrets: list[str] = Field(default_factory=list, repr=False)
     """Learned while signing in, and needed by the process that writes the reports."""
 
@@ -47,6 +50,7 @@ class RunResults:
         self._replays: dict[str, Replay] = {}
         self._findings: dict[Finding, None] = {}
         self._contract: list[ContractCheck] = []
+        self._leaks: set[Leak] = set()
 
     @property
     def progress(self) -> tuple[int, int]:
@@ -63,6 +67,7 @@ class RunResults:
             if not (name in self._replays and self._replays[name].leak):
                 self._replays[name] = replay
         self._findings |= dict.fromkeys(batch.findings)
+        self._leaks.update(batch.leaks)
         self._contract = batch.contract or self._contract
 
     def conclude(self, interrupted: bool = False) -> Run:
@@ -71,7 +76,7 @@ class RunResults:
         judge, is_live = suite.judge(self._selected), "live_app" in suite.provides
         measured = [result.retrieval for result in results if result.measured]
         from_hits = check_against_hits(config, self._contract, measured) if measured and is_live else []
-        findings = [*self._findings, *suite.unverified(), *suite.weakening()]
+        findings = [*self._findings, *self._other_leaks(), *suite.unverified(), *suite.weakening()]
         if measured and not interrupted:
             findings += self._unreplayed()
         seen = Observations(
@@ -103,6 +108,20 @@ class RunResults:
             duration_seconds=round(monotonic() - self._began, 2),
         )
         return assemble(info, seen, judge, config)
+
+    def _other_leaks(self) -> Iterator[Finding]:
+        """Reports the personas that got foreign hits only in turns that no result shows."""
+        shown: set[str | None] = {replay.persona for replay in self._replays.values() if replay.leak}
+        shown |= {
+            each.gold.persona
+            for each in self._results.values()
+            if any(one.check == "isolation" for one in each.failures)
+        }
+        for persona in sorted({persona for persona, _ in self._leaks} - shown):
+            documents = sorted(document for name, document in self._leaks if name == persona)
+            where = "They came in an earlier turn, a retried attempt, a probe or a test of your own."
+            message = f"leak: outside the scope of {persona}: {join_first(documents)}"
+            yield Finding(level="fail", check=Check.LEAK, message=message, details=(where,))
 
     def _unreplayed(self) -> list[Finding]:
         if not (absent := [case.name for case in self._suite.replay_cases if case.name not in self._replays]):

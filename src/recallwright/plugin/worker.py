@@ -68,7 +68,7 @@ class Worker:
             self._runner = QueryRunner(suite, selection.selected, identities, self._shared.once)
             running.append(self._runner)
             stack.callback(running.remove, self._runner)
-            stack.callback(self._runner.askers.close)
+            stack.callback(self._runner.close)
 
     def begin(self, request: pytest.FixtureRequest) -> None:
         """No test gets past this unless the app is up and the contract has been checked."""
