@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from recallwright import recall_at_k
 from recallwright.core.hits import Hit
-from recallwright.core.passages import Coverage, letters_of
+from recallwright.core.passages import Coverage
 from recallwright.core.quotes import holds_quote
 from tests.gating import blocking, gate, got, query, said
 
@@ -140,7 +140,7 @@ def test_coverage_is_the_share_of_the_text_that_was_returned_however_it_is_cut(s
     draw.shuffle(chunks)
     coverage = Coverage(text)
     for chunk in chunks:
-        coverage.see(letters_of(chunk))
+        coverage.see(chunk, "document")
     assert coverage.share == len("".join(chunks)) / len(text)
 
 

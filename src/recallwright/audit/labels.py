@@ -73,7 +73,7 @@ class _Wanted:
         if self.quote:
             self.quote.see(passage, skim=self.name is None)
         if self.coverage:
-            self.coverage.see(passage.letters)
+            self.coverage.see(chunk.text or "", canonical(chunk.source))
 
 
 def _names_of(chunk: Chunk) -> Collection[str]:

@@ -10,7 +10,7 @@ from pydantic import Discriminator, Field, Tag, model_validator
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.hits import Hit, Unit, ranks_of
 from recallwright.core.models import Id, Model, Text
-from recallwright.core.passages import Coverage, letters_of
+from recallwright.core.passages import first_covering, first_leaking, letters_of
 from recallwright.core.quotes import holds_quote, normalise
 from recallwright.core.wording import shorten
 
@@ -127,8 +127,13 @@ def names(option: str | Target, hit: Hit) -> bool:
     )
 
 
-def rank_of(label: Label, hits: Sequence[Hit], unit: Unit = "chunks", forbidden: bool = False) -> int | None:
-    """Returns the smallest k at which the top k hits satisfy the label. A `forbidden` one must not be found."""
+def rank_of(
+    label: Label, hits: Sequence[Hit], unit: Unit = "chunks", forbidden: bool = False, wanted: Iterable[Label] = ()
+) -> int | None:
+    """Returns the smallest k at which the top k hits satisfy the label.
+
+    Of a `forbidden` passage one sentence is enough, unless the quote or passage of a `wanted` label holds it too.
+    """
     for field in fields_needed(label):
         if hits and all(getattr(hit, field) is None for hit in hits):
             raise RecallwrightError(
@@ -138,16 +143,22 @@ def rank_of(label: Label, hits: Sequence[Hit], unit: Unit = "chunks", forbidden:
     ranked = list(zip(ranks_of(hits, unit), hits, strict=True))
     if unit == "documents":
         ranked.sort(key=lambda pair: pair[0])
-    found = (_first_rank(option, ranked) for option in options_of(label))
+    public = [each.text for other in wanted for each in options_of(other) if isinstance(each, Target) and each.text]
+    found = (_first_rank(option, ranked, forbidden, public) for option in options_of(label))
     return min((rank for rank in found if rank is not None), default=None)
 
 
-def _first_rank(option: str | Target, ranked: list[tuple[int, Hit]]) -> int | None:
+def _first_rank(option: str | Target, ranked: list[tuple[int, Hit]], forbidden: bool, public: list[str]) -> int | None:
     named = ((rank, hit) for rank, hit in ranked if names(option, hit))
     if isinstance(option, Target) and option.quote:
         return _completing_quote(normalise(option.quote), named)
     if isinstance(option, Target) and option.passage:
-        return _covering_passage(Coverage(option.passage), named)
+        hits = list(named)
+        if forbidden:
+            at = first_leaking(option.passage, [hit.text or "" for _, hit in hits], public)
+        else:
+            at = first_covering(option.passage, [(hit.text or "", canonical(hit.source)) for _, hit in hits])
+        return None if at is None else hits[at][0]
     return next((rank for rank, _ in named), None)
 
 
@@ -157,13 +168,5 @@ def _completing_quote(quote: str, ranked: Iterable[tuple[int, Hit]]) -> int | No
         of_document = chunks[canonical(hit.source)]
         of_document.append(normalise(hit.text or ""))
         if holds_quote(quote, of_document):
-            return rank
-    return None
-
-
-def _covering_passage(coverage: Coverage, ranked: Iterable[tuple[int, Hit]]) -> int | None:
-    for rank, hit in ranked:
-        coverage.see(letters_of(hit.text or ""))
-        if coverage.is_enough:
             return rank
     return None

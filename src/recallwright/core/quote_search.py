@@ -6,7 +6,6 @@ from collections.abc import Collection
 from functools import cached_property
 
 from recallwright.core.documents import Chunk
-from recallwright.core.passages import letters_of
 from recallwright.core.quotes import holds_quote, normalise
 from recallwright.core.wording import encodable, shorten
 
@@ -28,10 +27,6 @@ class Passage:
     @cached_property
     def text(self) -> str:
         return normalise(self.chunk.text or "")
-
-    @cached_property
-    def letters(self) -> str:
-        return letters_of(self.chunk.text or "")
 
     @cached_property
     def terms(self) -> frozenset[str]:

@@ -25,12 +25,13 @@ def marks_of(gold: GoldQuery, hits: Sequence[Hit], unit: Unit, found_at: Ranks =
             known = found_at[number] if mark == "gold" and number < len(found_at) else None
             for option in options_of(label):
                 for place, hit in enumerate(hits):
-                    if names(option, hit) and (ranks[place] == known or _has_text_of(option, hit)):
+                    if names(option, hit) and (ranks[place] == known or _has_text_of(option, hit, gold, mark)):
                         marks[place] = mark
     return ["leak" if hit.foreign else mark for hit, mark in zip(hits, marks, strict=True)]
 
 
-def _has_text_of(option: str | Target, hit: Hit) -> bool:
+def _has_text_of(option: str | Target, hit: Hit, gold: GoldQuery, mark: Mark) -> bool:
     if isinstance(option, str) or option.text is None:
         return True
-    return bool(hit.text) and rank_of(option, [hit]) is not None
+    wanted = (*gold.must_retrieve, *gold.should_retrieve)
+    return bool(hit.text) and rank_of(option, [hit], forbidden=mark == "leak", wanted=wanted) is not None
