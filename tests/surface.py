@@ -1,8 +1,9 @@
-"""Lists everything that a user's program can name: commands, flags, config keys, fixtures, attributes and run keys."""
+"""Lists the names that today's product offers. Only those that the manual shows are pinned, in released.json."""
 
 import dataclasses
 import inspect
-from importlib.metadata import entry_points
+import json
+import re
 from typing import get_args
 
 import pytest
@@ -13,7 +14,6 @@ import recallwright
 from recallwright.cli.main import app
 from recallwright.config.presets import preset_names
 from recallwright.config.settings import Settings
-from recallwright.gate.result import QueryResult
 from recallwright.gate.run import Run
 from recallwright.plugin import hooks
 from recallwright.plugin.expect import IndexContract, RetrievalExpectation
@@ -32,10 +32,17 @@ def key_paths(annotation, above=""):
         for field in annotation.model_fields.values():
             yield above + field.alias
             yield from key_paths(field.annotation, f"{above}{field.alias}.")
-    elif dataclasses.is_dataclass(annotation):
-        yield from (above + field.name for field in dataclasses.fields(annotation))
     for inner in get_args(annotation):
         yield from key_paths(inner, above)
+
+
+def json_keys(model):
+    """Gives the keys of the model's JSON, and those of the objects directly under them."""
+    schema = model.model_json_schema(mode="serialization")
+    for key, value in schema["properties"].items():
+        yield key
+        for name in re.findall(r"#/\$defs/(\w+)", json.dumps(value)):
+            yield from (f"{key}.{inner}" for inner in schema["$defs"][name].get("properties", ()))
 
 
 def attributes(name, thing):
@@ -60,7 +67,7 @@ def pytest_options():
 
 def surface():
     public = {name: getattr(recallwright, name) for name in recallwright.__all__}
-    public |= {"retrieval": QueryResult, "index_contract": IndexContract, "expectation": RetrievalExpectation}
+    public |= {"index_contract": IndexContract, "expectation": RetrievalExpectation}
     parts = {
         "commands and flags": [
             f"{name} {flag}".strip()
@@ -71,10 +78,9 @@ def surface():
         "fixtures": [
             name for name, value in vars(hooks).items() if "Fixture" in type(value).__name__ and name[0] != "_"
         ],
-        "entry points": [f"{each.group} {each.value}" for each in entry_points(name="recallwright")],
         "config keys": key_paths(Settings),
         "presets": preset_names(),
         "public names": [line for name, thing in public.items() for line in attributes(name, thing)],
-        "run keys": key_paths(Run),
+        "run keys": json_keys(Run),
     }
     return {part: sorted(set(names)) for part, names in parts.items()}

@@ -1,4 +1,4 @@
-"""Whatever a release let a program name is still there."""
+"""Whatever the manual of a release showed is still there. The rest may change."""
 
 import json
 from pathlib import Path
@@ -9,24 +9,15 @@ from recallwright import ChatPanel
 from recallwright.config.loading import build_config
 from tests.surface import surface
 
-RELEASES = sorted(Path(__file__).parent.glob("samples/*/surface.json"))
-PARTS = [
-    pytest.param(part, names, id=f"{file.parent.name}: {part}")
-    for file in RELEASES
-    for part, names in json.loads(file.read_bytes()).items()
-]
+RELEASED = json.loads(Path(__file__).with_name("released.json").read_bytes())
 
 
-def test_a_release_is_pinned():
-    assert PARTS
+@pytest.mark.parametrize("part", RELEASED)
+def test_nothing_released_is_gone(part):
+    assert set(RELEASED[part]) - set(surface()[part]) == set()
 
 
-@pytest.mark.parametrize(("part", "released"), PARTS)
-def test_nothing_released_is_gone(part, released):
-    assert set(released) - set(surface()[part]) == set()
-
-
-def test_a_chat_panel_keeps_the_attributes_that_it_sets(page, tmp_path):
+def test_a_chat_panel_has_its_page(page, tmp_path):
     settings = {"use": {"baseURL": "http://app"}, "chat": {"input": "#q"}, "goldsets": ["gold.json"]}
     chat = ChatPanel(page, build_config(settings, tmp_path / "config.json"))
-    assert {"page", "config", "persona", "conversation"} <= set(vars(chat))
+    assert chat.page is page

@@ -8,7 +8,7 @@ from recallwright.gate.judge import Judge, failed_to_ask
 from recallwright.gate.policy import Policy
 from recallwright.gate.result import Asking
 from recallwright.triage.explain import diagnose
-from recallwright.triage.patterns import find_patterns
+from recallwright.triage.patterns import find_causes
 from recallwright.triage.stages import triage
 
 GOLD = Hit("refunds#1", "refunds", "Refunds take 60 days.")
@@ -137,7 +137,7 @@ def test_a_green_run_never_opens_the_index(site):
 
 def patterns_among(*lost, passing=None):
     results = [*lost, *[judged(passing, hits=(GOLD,))] * 12]
-    return [finding.message.partition(":")[0] for finding in find_patterns(results)]
+    return [cause.finding.message.partition(":")[0] for cause in find_causes(results)]
 
 
 @pytest.mark.parametrize(
@@ -177,7 +177,7 @@ def test_a_label_that_slips_one_rank_while_nothing_else_moves_is_borderline_and_
     moved = judged(before=at_five, hits=(*OTHERS[1:], GOLD))
 
     def named(*results):
-        return [finding.message.partition(":")[0] for finding in find_patterns(results)]
+        return [cause.finding.message.partition(":")[0] for cause in find_causes(results)]
 
     assert (named(slipped, *[same] * 99), slipped.status) == (["borderline"], "fail")
     assert named(slipped, *[same] * 98) == ["new documents"]
@@ -196,4 +196,4 @@ def test_new_documents_are_not_blamed_for_one_that_the_index_lacks(site):
     result = judged({"mustRetrieve": ["withdrawn"]}, before=stages((*OTHERS[:4], gone)), hits=OTHERS)
     [explained], findings = diagnosed(site.configure(), result)
     assert (explained.triage.owner, findings) == ("ingestion", [])
-    assert [each.message.partition(":")[0] for each in find_patterns([result])] == ["new documents"]
+    assert [each.finding.message.partition(":")[0] for each in find_causes([result])] == ["new documents"]

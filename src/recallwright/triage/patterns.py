@@ -8,7 +8,6 @@ from itertools import chain, islice
 from recallwright.core.labels import names, options_of
 from recallwright.core.metrics import within
 from recallwright.core.wording import join_first, pluralize
-from recallwright.gate.findings import Finding
 from recallwright.gate.result import Owner, QueryResult
 from recallwright.gate.statistics import mean
 from recallwright.triage.cause import Cause, Results
@@ -43,10 +42,6 @@ def find_causes(results: Results) -> list[Cause]:
         return [cause]
     shared = [*_identifiers(lost, asked), *_tenant(lost, asked), *_halves(lost, asked), *_crowding(lost), *_agent(lost)]
     return shared or [*islice(chain(shifts.of_the_search(), _borderline(lost, asked), _newcomers(lost, asked)), 1)]
-
-
-def find_patterns(results: Results) -> list[Finding]:
-    return [cause.finding for cause in find_causes(results)]
 
 
 def _rechunked(results: Results, lost: Results) -> Iterator[Cause]:
@@ -125,7 +120,7 @@ def _borderline(lost: Results, asked: Results) -> Iterator[Cause]:
     is_unmoved = len(overlaps) >= _UNMOVED_QUERIES and (mean(overlaps) or 0) >= _UNMOVED
     advice = (
         "Rebuilding an approximate index can do that. If nothing was meant to change, "
-        "set gate.rankSlack to 1, or sign for the loss."
+        "keep gate.rankSlack at 1 or more, or sign for the loss."
     )
     members = lost if is_unmoved and all(map(slipped, lost)) else []
     return _pattern("borderline", None, members, lost, "now have it one rank below k, and little else moved", advice)
