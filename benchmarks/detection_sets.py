@@ -9,8 +9,6 @@ from pathlib import Path
 from harness import ROOT, public_file, recallwright, reference_app, write_config
 
 PROBES = {"file": "probes.json", "embed": {"url": "/api/embed", "body": {"text": "{{text}}"}}}
-# What `init` writes into a new suite.
-INIT_GATE = {"rankSlack": 1, "mrrTolerance": 0.05}
 GENERATED_QUERIES = 100
 # The help centre's gold set also expects six answers.
 ANSWERS_CHECKED = 6
@@ -29,9 +27,7 @@ class Suite:
 
     def configure(self, *overlays: dict) -> None:
         audit = {"index": {"path": "state/index.sqlite"}, "source": {"path": str(self.corpus)}}
-        write_config(
-            self.folder, {"contract": {"probes": PROBES}, "audit": audit, "gate": INIT_GATE}, self.changes, *overlays
-        )
+        write_config(self.folder, {"contract": {"probes": PROBES}, "audit": audit}, self.changes, *overlays)
 
     def accept(self, url: str, out: str, *flags: object) -> None:
         """Makes the configured baseline from a run of the healthy app, as a team would."""

@@ -90,7 +90,7 @@ def test_an_endpoint_becomes_a_suite_that_passes_with_no_page(init, recallwright
 
     settings = written(tmp_path)
     assert (settings.chat, settings.api.body) == (None, {"question": "{{query}}"})
-    assert (settings.gate.rank_slack, settings.gate.mrr_tolerance) == (1, 0.05)
+    assert settings.gate.model_fields_set == {"baseline"}
     assert "gold generate" in said
     assert "contract.fromIndex" in said
     assert ".gitlab/recall.yml" in said

@@ -26,7 +26,6 @@ _TIMEOUT_MS = 60_000
 _ORDER = ("$schema", "preset", "use", "timeout", "chat", "api", "capture")
 _SECTIONS = ("chat", "api", "capture")
 _DEFAULTS = {"combine": "last", "order": "wire"}
-_RANK_GATE = {"rankSlack": 1, "mrrTolerance": 0.05}
 
 Section = dict[str, Any]
 
@@ -149,7 +148,7 @@ def suite_files(settings: Section, question: str, retrieval: Retrieval, k: int) 
     }
     gold = {"$schema": "../schemas/gold.schema.json", "formatVersion": FORMAT_VERSION, "k": k, "queries": [query]}
     files = {GOLD: reviewable(gold), **packaged_files("schemas")}
-    gate = (_RANK_GATE if retrieval.ordered else {}) | (settings.get("gate") or {})
+    gate = settings.get("gate") or {}
     if "baseline" not in gate:
         # An empty one: floors hold the first run, and `baseline update` has somewhere to write.
         gate = {"baseline": BASELINE} | gate

@@ -66,7 +66,7 @@ def prove(
     if any(differ(retrieval, each) for each in (*trial.askings, first) if each) and not draft.gives("gate", "noisy"):
         say(
             "The same question led to another search or other hits when asked again, as when a model rewrites it. So "
-            "gate.noisy is true: a query is judged by how often it finds its labels."
+            "gate.noisy is true: the baseline has to record how often each query finds its labels."
         )
         settings = amended(settings, "gate", noisy=True)
     if looks_generated(retrieval.hits[0].source):

@@ -1,5 +1,7 @@
 # After a merge, records improvements in the baseline. A loss is recorded only if the pull request had an override,
 # and then with the name of the person who gave it.
+#
+# A plain run is enough where the baseline has rates: the override's loss is recorded, and the other rates stay.
 name: Recall baseline
 
 # No concurrency group: GitHub drops queued runs of a group, and with them a merge's signature.
