@@ -45,9 +45,9 @@ def baseline_of(*cases, signature=ANN, **judging):
     return accept(gate(*cases, **judging), None, signature).baseline
 
 
-def many(total, found, prefix="q", miss="x", **fields):
-    """Queries held by the baseline alone, of which the first `found` get their label."""
-    return [(query(f"{prefix}{at}", floor=0, **fields), "a" if at < found else miss) for at in range(total)]
+def many(total, found, prefix="q", miss="x y z", **fields):
+    """Queries held by the baseline alone. The first `found` get their label at rank 3, from where no loss is firm."""
+    return [(query(f"{prefix}{at}", floor=0, **fields), "y z a" if at < found else miss) for at in range(total)]
 
 
 def blocking(run):

@@ -71,7 +71,7 @@ def test_without_rates_the_run_cannot_be_judged_and_gives_the_commands(tmp_path)
     run = app.run(two="x")
     assert run.verdict == "error"
     assert "recallwright run --repeat 10, and then recallwright baseline update" in said(run, "baseline")
-    assert app.record(two="ax", signature=None).recorded == ["one", "two"]
+    assert app.record(two="ax").signed == ["two"]
     assert app.run(two="ax").verdict == "pass"
 
 
@@ -89,12 +89,12 @@ def test_a_steady_query_is_asked_once_and_an_unsteady_one_three_times(app):
     assert run.metrics.recall == pytest.approx((2 + 2 / 3) / 3)
     assert run.comparison.recall.before == pytest.approx(0.9)
     assert "1 of 3 queries unsteady in the baseline, 1.67 askings a query" in said(run, "noise")
-    assert "about 1.2 false alarms in 1,000 runs" in said(run, "noise")
+    assert "about 2.2 false alarms in 1,000 runs" in said(run, "noise")
 
 
 def test_a_miss_that_recovers_passes_and_is_still_counted(app):
-    run = app.run(steady="xaaaaa")
-    assert (run.verdict, str(run.queries[0].rate), run.queries[0].unstable) == ("pass", "2 of 3", True)
+    run = app.run(steady="x" + "a" * 29)
+    assert (run.verdict, str(run.queries[0].rate), run.queries[0].unstable) == ("pass", "10 of 11", True)
 
 
 @pytest.mark.parametrize(
@@ -147,7 +147,7 @@ def test_a_lost_query_is_red_whatever_its_floor(tmp_path):
     app.record()
     assert app.run(q0="xaaaa").verdict == "pass"
     assert blocking(app.run(q0="x")) == {"queries"}
-    assert blocking(app.run(q0="x", q1="x")) == {"queries", "mean"}
+    assert blocking(app.run(q0="x", q1="x")) == {"queries", "mean", "mrr"}
 
 
 def test_the_means_allow_for_the_measured_noise_and_no_more(tmp_path):
@@ -156,7 +156,7 @@ def test_the_means_allow_for_the_measured_noise_and_no_more(tmp_path):
     within = app.run("ax-")
     variance = statistics.variance([1] * 7 + [0] * 6) * (1 / 10 + 1 / 3)
     assert within.comparison.recall.noise == pytest.approx((variance / 40) ** 0.5)
-    assert blocking(within) == {"mean", "empty"}
+    assert blocking(within) == {"mean", "mrr", "empty"}
     assert "noise explains" in said(within, "mean")
     lucky = {f"q{at}": "aax" for at in range(20)}
     run = app.run("ax-", **lucky)
@@ -170,9 +170,9 @@ def test_a_retriever_is_asked_again_and_judged_by_its_rate(tmp_path):
     app = App(tmp_path, [query()], retrievers={"dense": {}})
     app.settings["capture"] = {"stages": {"dense": {}}}
     app.record(dense("a"))
-    assert app.run(dense("xaaaa")).verdict == "pass"
-    assert blocking(app.run(dense("x"))) == {"retriever"}
-    assert app.run(dense("xaaaa")).queries[0].retrievers == {"dense": pytest.approx(2 / 3)}
+    assert app.run(dense("x" + "a" * 29)).verdict == "pass"
+    assert blocking(app.run(dense("x"))) == {"queries", "retriever"}
+    assert app.run(dense("x" + "a" * 29)).queries[0].retrievers == {"dense": pytest.approx(10 / 11)}
 
 
 def test_unsigned_updates_record_neither_luck_nor_a_plain_run(app):
@@ -192,11 +192,65 @@ def test_a_clear_gain_is_recorded_unsigned(tmp_path):
 
 def test_a_lower_rate_is_accepted_with_a_signature_and_called_out(app):
     target = app.baseline
-    with pytest.raises(RecallwrightError, match="Run with --repeat 10"):
-        app.accept(app.run(steady="xxxa"), ANN)
     assert app.record(steady="xxxa", unsteady="aax").signed == ["steady"]
     assert app.run(steady="xxxa").verdict == "pass"
     assert weakened(target, app.queries, app.baseline, Judge().today)
+
+
+def test_a_signed_plain_run_records_a_loss_and_leaves_the_other_rates(app):
+    others = [each for each in app.baseline.queries if each.id != "steady"]
+    assert app.accept(app.run(steady="x", unsteady="aax"), ANN).signed == ["steady"]
+    assert [each for each in app.baseline.queries if each.id != "steady"] == others
+    assert app.run(steady="x", unsteady="aax").verdict == "pass"
+
+
+def test_first_rates_need_a_run_with_repeats(tmp_path):
+    app = App(tmp_path, [query()])
+    with pytest.raises(RecallwrightError, match="Run with --repeat 10"):
+        app.accept(app.run(), ANN)
+
+
+def test_rates_apply_without_the_setting(tmp_path):
+    app = App(tmp_path, [query("one"), query("two")], noisy=False)
+    assert app.run(options={"repeat": 10}, one="aax").queries[0].status == "fail"
+    app.record(one="aax")
+    assert [app.run(one=each).verdict for each in ("xaa", "x")] == ["pass", "fail"]
+
+
+@pytest.mark.parametrize("miss", ["x", "-"])
+def test_one_bad_replica_in_three_is_red_in_a_small_subset(tmp_path, miss):
+    app = App(tmp_path, [*(query(f"q{at}", tags=["smoke"]) for at in range(8)), query("other")])
+    app.record()
+    patterns = {f"q{at}": ("aaa" + miss + "aa" + miss)[at % 3 + 1 :][:3] for at in range(8)}
+    run = app.run(options={"smoke": True}, **patterns)
+    assert blocking(run) == {"unstable"}
+    assert "2 queries that never missed in the baseline missed" in said(run, "unstable")
+
+
+def test_a_fault_that_hits_every_query_once_is_not_red(tmp_path):
+    app = App(tmp_path, [query(f"q{at}") for at in range(20)])
+    app.record()
+    assert app.run("-" + "a" * 29).verdict == "pass"
+
+
+def test_an_app_that_caches_its_rewrites_is_measured_afresh_each_time(tmp_path):
+    draw, cache = random.Random(3), {}
+
+    def reply(job):
+        return cache.setdefault(job.question.text, "a" if draw.random() < 0.8 else "x")
+
+    app = App(tmp_path, [query(f"q{at}", query=f"question {at}") for at in range(10)])
+    app.record(reply)
+    assert sum(len(each.askings) > 1 for each in app.baseline.queries) > 5
+    for _ in range(5):
+        cache.clear()
+        assert app.run(reply).verdict == "pass"
+
+
+def test_an_app_that_minds_spacing_is_asked_the_exact_question(tmp_path):
+    app = App(tmp_path, [query()])
+    app.record(lambda job: "a" if job.question.text == "q?" else "x")
+    assert app.baseline.entries["q"].askings == (Asking(times=10, ranks=(1,)),)
 
 
 def test_rates_hold_only_for_the_demands_they_were_measured_under(app):

@@ -82,13 +82,14 @@ class TestStagesInTheBaseline:
     def test_a_subset_fails_where_a_stage_lost_its_label(self, lost):
         run = self.run(staged(**{"context": "a", "dense": "a", lost: "x"}), queries=("q0",))
         assert run.verdict == "fail"
-        assert run.queries[0].failures[0].message == f"recall in stage:{lost} = 0.00 < baseline 1.00"
+        assert run.queries[0].failures[0].message.startswith("a was at rank 1")
+        assert lost in run.queries[0].failures[0].message
 
     @pytest.mark.parametrize(("lost", "check"), [("context", "context"), ("dense", "retriever")])
     def test_the_worst_repeat_of_each_stage_stands(self, lost, check):
         run = self.run(lambda job: staged(**{"context": "a", "dense": "a", lost: "axa"[job.number]}), repeat=3)
-        assert blocking(run) == {check}
-        assert "set gate.noisy" in said(run, "unstable")
+        assert blocking(run) == {"queries", check}
+        assert "--repeat 10" in said(run, "unstable")
 
 
 def test_a_full_run_in_which_nothing_could_fail_is_an_error():
@@ -104,7 +105,7 @@ def test_a_full_run_in_which_nothing_could_fail_is_an_error():
         (query(must="", noAnswer=True), got(""), {"abstention": "I don't know"}, "answer"),
         (query(), got("a"), {"latencyBudgetMs": 100}, "latency"),
         (query(), got("a", usage=Usage(searches=1)), {"budget": {"tokens": 10}}, "budget:tokens"),
-        (query(), got("a", ordered=False), {"mrrTolerance": 0.05}, "mrr"),
+        (query(), got("a", ordered=False), {"mrrTolerance": 0.02}, "mrr"),
     ],
 )
 def test_a_measurement_that_one_query_lacks_is_owed(gold, reply, policy, name):

@@ -30,7 +30,7 @@ def update(old, *cases, signature=None, only=(), **judging):
 @pytest.mark.parametrize(
     ("gold", "hits", "status"),
     [
-        (HARD, "x a", "known-miss"),
+        (HARD, "a x", "known-miss"),
         (HARD, "x", "fail"),
         (HARD, "b", "fail"),
         (HARD, "a b", "pass"),
@@ -101,7 +101,8 @@ def test_entries_are_sorted_hold_no_text_and_change_only_with_the_outcome():
     old = baseline_of((query("z"), TEXTS), (query("m"), TEXTS))
     assert list(old.entries) == ["m", "z"]
     assert "60 days" not in old.model_dump_json()
-    assert update(old, (query("m"), TEXTS[::-1]), (query("z"), "y x a"), signature=BO).baseline.queries == old.queries
+    other = [TEXTS[0], Hit("c#1", "c", "a third text")]
+    assert update(old, (query("m"), other), (query("z"), other), signature=BO).baseline.queries == old.queries
 
 
 def test_a_miss_needs_a_signature_which_stays_on_its_entry_until_it_is_fixed():
@@ -138,7 +139,9 @@ def test_ten_merges_cannot_each_lose_a_point():
     ids=["traded for another label", "beside a label that cannot be rescored"],
 )
 def test_a_new_label_carries_no_loss_in(gold, hits):
-    assert update(baseline_of((query(floor=0), TEXTS)), (gold, hits)).unsigned_losses == ["q"]
+    old = baseline_of((query(floor=0), TEXTS))
+    outcome = update(old, (gold, hits))
+    assert (outcome.unsigned_losses + outcome.unsigned_misses, outcome.baseline.queries) == (["q"], old.queries)
 
 
 def test_only_accepts_single_queries_even_of_a_subset():
@@ -260,13 +263,13 @@ def test_a_new_label_takes_its_best_rank_down_to_the_last_one_kept():
     assert entry.rescore(query(must=["0", {"anyOf": ["7", "3"]}, {"document": "document"}]), ()).ranks == (1, 4, 20)
 
 
-def test_stages_are_compared_by_their_count_of_labels_once_the_labels_change():
+def test_stages_are_compared_label_by_label_once_the_labels_change():
     def packed(must, context):
         return query(must=must, floor=0), got("a b c", stages={"context": got(context).hits})
 
     old = baseline_of(packed("a b", "a b"))
     assert old.queries[0].rescore(query(must="a b", k=3), ()).context_recall is None
-    assert [update(old, packed("a b c", each)).unsigned_losses for each in ("a b", "a")] == [[], ["q"]]
+    assert [update(old, packed("a b c", each)).unsigned_misses for each in ("a b", "a")] == [[], ["q"]]
 
 
 def test_a_reworded_question_that_finds_as_much_is_recorded_unsigned():

@@ -21,11 +21,29 @@ def test_a_label_at_the_edge_may_slip_within_the_slack(then, now, verdict, scope
     assert (run.verdict, run.metrics.recall, bool(said(run, "slipped"))) == (verdict, 0.5, verdict == "pass")
 
 
-def test_a_slip_counts_in_the_mean_and_needs_the_setting_and_a_baseline():
+def test_a_slip_passes_by_default_and_needs_a_baseline():
     cases, old = [(query(), at(6)), GOOD], baseline_of((query(), at(5)), GOOD)
-    assert blocking(gate(*cases, baseline=old, policy={"rankSlack": 1})) == {"mean"}
-    assert blocking(gate(*cases, baseline=old, policy={"tolerance": 0.5})) == {"queries"}
+    assert blocking(gate(*cases, baseline=old)) == set()
+    assert blocking(gate(*cases, baseline=old, policy={"rankSlack": 0, "tolerance": 0.5, "mrrTolerance": 1})) == {
+        "queries"
+    }
     assert blocking(gate(*cases, policy=SLACK)) == {"queries"}
+
+
+def test_two_slips_count_in_the_mean():
+    assert blocking(gate(*ranked(6, 6, *[1] * 48), baseline=baseline_of(*ranked(5, 5, *[1] * 48)))) == {"mean"}
+
+
+def test_a_slip_beside_a_known_miss_is_still_known():
+    gold = query(must="a b")
+    assert gate((gold, at(6)), GOOD, baseline=baseline_of((gold, at(5)), GOOD)).queries[0].status == "known-miss"
+
+
+def test_a_slip_that_also_leaves_the_context_passes():
+    def case(rank, context):
+        return query(), got(at(rank), stages={"context": got(context).hits})
+
+    assert gate(case(6, "0 1"), baseline=baseline_of(case(5, "a 0"))).verdict == "pass"
 
 
 def test_a_slip_excuses_neither_another_label_nor_max_rank():
@@ -58,10 +76,27 @@ def test_the_order_within_k_blocks_beyond_the_mrr_tolerance():
     assert gate(*ranked(3, *[1] * 9), baseline=accept(worse, old, ANN).baseline, policy=policy).verdict == "pass"
 
 
-def test_better_ranks_are_kept_only_where_mrr_is_gated():
+def test_better_ranks_are_recorded():
     old = baseline_of(*ranked(2))
-    assert accept(gate(*ranked(1), baseline=old), old, None).recorded == []
-    assert accept(gate(*ranked(1), baseline=old, policy={"mrrTolerance": 0.05}), old, None).recorded == ["q0"]
+    assert accept(gate(*ranked(1), baseline=old), old, None).recorded == ["q0"]
+
+
+def searched(*lists):
+    searches = tuple(got(each).hits for each in lists)
+    return query(), got(" ".join(lists), searches=searches if len(lists) > 1 else (), any_search=True)
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "verdict"),
+    [
+        (["a x"], ["a x", "w v"], "fail"),
+        (["w v", "a x"], ["a x", "w v"], "fail"),
+        (["a x", "w v"], ["a x", "w v"], "pass"),
+        (["a x"], ["w v", "a x"], "pass"),
+    ],
+)
+def test_a_label_that_leaves_the_last_search_is_lost(then, now, verdict):
+    assert gate(searched(*now), baseline=baseline_of(searched(*then))).verdict == verdict
 
 
 @pytest.mark.parametrize(("any_search", "recall"), [(True, 1), (False, 0.5)])
@@ -111,7 +146,7 @@ def test_a_label_has_its_best_rank_and_every_unordered_search_must_fit_within_k(
 
 
 @pytest.mark.parametrize(("context", "verdict"), [("b", "pass"), ("x", "fail")])
-def test_in_a_subset_a_slip_excuses_only_its_own_share_of_a_stage(context, verdict):
+def test_a_slip_excuses_only_its_own_share_of_a_stage(context, verdict):
     def case(hits, context):
         return query(must="a b", floor=0), got(hits, stages={"context": got(context).hits})
 

@@ -10,6 +10,7 @@ from recallwright.gate.judge import Judge, blocked, failed_to_ask
 from recallwright.gate.policy import Policy
 from recallwright.gate.repeats import severity, worst_of
 from recallwright.gate.result import Replay
+from recallwright.runs.accept import accept
 from recallwright.triage.stages import with_triage
 from tests.gating import ANN, baseline_of, blocking, gate, got, many, query, said
 
@@ -153,13 +154,13 @@ def retrieved_by(dense):
 def test_a_retriever_is_held_though_fusion_hides_its_loss():
     policy = {"retrievers": {"dense": {}}}
     old = baseline_of((query(), retrieved_by("a")), policy=policy)
-    assert blocking(gate((query(), retrieved_by("x")), baseline=old, policy=policy)) == {"retriever"}
+    assert blocking(gate((query(), retrieved_by("x")), baseline=old, policy=policy)) == {"queries", "retriever"}
     assert blocking(gate((query(), retrieved_by("x")), policy={"retrievers": {"dense": {"floor": 1}}})) == {"retriever"}
 
 
 def packing(kept, total=100, floor=0):
     contexts = [(Hit("a"),)] * kept + [()] * (total - kept)
-    return [(query(f"q{at}", floor=floor), got("a", stages={"context": each})) for at, each in enumerate(contexts)]
+    return [(query(f"q{at}", floor=floor), got("y z a", stages={"context": each})) for at, each in enumerate(contexts)]
 
 
 @pytest.mark.parametrize(("kept", "blocks"), [(100, set()), (99, set()), (98, {"context"})])
@@ -169,7 +170,7 @@ def test_the_baseline_holds_the_context_where_no_floor_does(kept, blocks):
 
 
 def test_a_context_that_nothing_holds_is_an_error():
-    uncaptured = [(gold, "a") for gold, _ in packing(3, 3)]
+    uncaptured = [(gold, "y z a") for gold, _ in packing(3, 3)]
     run = gate(*packing(0, 3), baseline=baseline_of(*uncaptured))
     assert (run.verdict, blocking(run)) == ("error", {"baseline"})
 
@@ -180,13 +181,13 @@ def test_a_loss_in_the_context_is_a_loss_to_the_baseline_and_to_triage():
     assert Entry.of(result).loses_against(old.entries["q0"])
     assert (result.triage.owner, result.triage.evidence) == (
         "ranking",
-        "a is at rank 1, but was dropped from the context",
+        "a is at rank 3, but was dropped from the context",
     )
 
 
-def test_movement_is_reported_and_never_blocks():
+def test_movement_is_reported():
     gold = query(k=4, shouldRetrieve=["b", "c"])
-    run = gate((gold, "x y b a"), baseline=baseline_of((gold, "a b c d")))
+    run = gate((gold, "x y b a"), baseline=baseline_of((gold, "a b c d")), policy={"mrrTolerance": None})
     [result] = run.queries
     assert (run.verdict, result.overlap, result.should_recall) == ("pass", 0.5, 0.5)
     assert (result.before.ranks, result.ranks) == ((1,), (4,))
@@ -207,10 +208,10 @@ def test_deltas_use_the_common_queries_so_easy_new_ones_hide_no_loss():
 
 
 def test_a_subset_is_held_query_by_query_and_its_means_are_only_reported():
-    old = baseline_of(*many(200, 199))
-    run = gate(*many(2, 1), baseline=old, scope="subset")
+    old = baseline_of(*many(200, 199), (query(floor=0), "a"))
+    run = gate(*many(1, 1), (query(floor=0), "x"), baseline=old, scope="subset")
     assert (blocking(run), run.queries[1].failures[0].check, run.metrics.recall) == ({"queries"}, "baseline", 0.5)
-    assert gate(*many(2, 2), baseline=old, scope="subset").verdict == "pass"
+    assert gate(*many(2, 1), baseline=old, scope="subset").verdict == "pass"
 
 
 def test_a_missing_baseline_is_an_error_that_gives_the_command():
@@ -225,7 +226,7 @@ def test_a_quarantine_holds_through_its_last_day():
     old = baseline_of(GOOD, (query(), "a"))
     during, after = (gate(GOOD, case, baseline=old, today=day) for day in (LAST_DAY, DAY_AFTER))
     assert (during.verdict, during.queries[1].status, during.metrics.recall) == ("pass", "known-miss", 0.5)
-    assert blocking(after) == {"queries", "mean"}
+    assert blocking(after) == {"queries", "mean", "mrr"}
     assert "no longer accepted" in said(after, "notes")
 
 
@@ -252,7 +253,7 @@ def test_repeats_that_only_shuffle_are_stable():
 def test_an_override_passes_a_regression_and_is_stamped_on_the_run():
     run = gate((query(), "x"), baseline=baseline_of((query(), "a")), override=ANN)
     assert (run.verdict, run.override, run.queries[0].status) == ("pass", ANN, "fail")
-    assert {finding.check for finding in run.findings if finding.waived} == {"queries", "mean"}
+    assert {finding.check for finding in run.findings if finding.waived} == {"queries", "mean", "mrr"}
 
 
 @pytest.mark.parametrize(
@@ -276,9 +277,10 @@ def test_what_an_override_cannot_waive(case, seen, check):
 @pytest.mark.parametrize(
     ("before", "after", "policy", "check"),
     [
-        ("a", "x", {}, "mean"),
+        ("y z a", "y z x", {"mrrTolerance": 1}, "mean"),
+        ("a x", "x a", {}, "mrr"),
         ("x", "", {}, "empty"),
-        (retrieved_by("a"), retrieved_by("x"), {"retrievers": {"dense": {}}}, "retriever"),
+        (retrieved_by("y z a"), retrieved_by("x"), {"retrievers": {"dense": {}}}, "retriever"),
     ],
 )
 def test_an_override_waives_no_mean_while_a_protected_query_got_worse(before, after, policy, check):
@@ -299,12 +301,57 @@ def test_a_misspelt_protected_tag_is_called_out():
     assert "no query is tagged legl. Did you mean legal?" in said(run, "settings")
 
 
-def test_labels_that_move_down_within_k_are_pointed_out_and_do_not_block():
+def test_a_reversed_ranking_fails_by_default():
     baseline = baseline_of((query(), "a x y"), GOOD)
-    reversed_run = gate((query(), "y x a"), GOOD, baseline=baseline)
-    assert reversed_run.verdict == "pass"
-    assert "MRR fell from 1.00 to 0.67\nq\n" in said(reversed_run, "ranks")
-    assert said(gate((query(), "a y x"), GOOD, baseline=baseline), "ranks") == ""
+    assert blocking(gate((query(), "y x a"), GOOD, baseline=baseline)) == {"mrr"}
+    assert gate((query(), "a y x"), GOOD, baseline=baseline).verdict == "pass"
+
+
+def listing(length, total=4, **fields):
+    hits = [Hit(name, **fields) for name in "abcdefg"[:length]]
+    return [(query(f"q{at}"), hits) for at in range(total)]
+
+
+@pytest.mark.parametrize(("scope", "total"), [("full", 4), ("subset", 1), ("shard", 3)])
+def test_lists_that_all_got_shorter_fail_until_that_is_signed_for(scope, total):
+    old = baseline_of(*listing(5))
+    assert blocking(gate(*listing(3, total), baseline=old, scope=scope)) == {"short"}
+    run = gate(*listing(3), baseline=old)
+    assert accept(run, old, None).baseline.queries == old.queries
+    assert gate(*listing(3), baseline=accept(run, old, ANN).baseline).verdict == "pass"
+
+
+def test_lists_may_vary_in_length():
+    old = baseline_of(*listing(5)[:3], *listing(2)[3:])
+    assert gate(*listing(5)[:1], *listing(3)[1:], baseline=old).verdict == "pass"
+    assert gate(*listing(4, 1), baseline=old, scope="subset").verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    ("field", "then", "now"),
+    [("text", "words", ""), ("text", "words", " "), ("text", "words", None), ("page", 1, None), ("score", 0.5, None)],
+)
+def test_hits_must_have_what_the_baselines_had_until_that_is_signed_for(field, then, now):
+    old, cases = baseline_of(*listing(5, **{field: then})), listing(5, **{field: now})
+    run = gate(*cases, baseline=old)
+    assert (run.verdict, f"the hits have no {field}" in said(run, "baseline")) == ("error", True)
+    assert accept(run, old, None).baseline.queries == old.queries
+    assert gate(*cases, baseline=accept(run, old, ANN).baseline).verdict == "pass"
+
+
+@pytest.mark.parametrize(("blank", "verdict"), [("a", "error"), ("b", "pass")])
+def test_the_hit_of_a_label_must_keep_its_text(blank, verdict):
+    hits = [Hit(name, text="" if name == blank else "words") for name in "ab"]
+    assert (
+        gate((query(), hits), baseline=baseline_of((query(), [Hit(n, text="words") for n in "ab"]))).verdict == verdict
+    )
+    assert gate((query(), hits), baseline=baseline_of((query(), hits))).verdict == "pass"
+
+
+def test_the_list_before_a_reranker_is_not_judged_in_its_place():
+    old = baseline_of((query(), got("a", stages={"pool": got("x a").hits})))
+    run = gate((query(), "a x"), baseline=old)
+    assert (run.verdict, "stage:pool is unverified" in said(run, "baseline")) == ("error", True)
 
 
 def test_one_floor_of_one_does_not_switch_off_the_mean_of_the_context():
@@ -314,7 +361,7 @@ def test_one_floor_of_one_does_not_switch_off_the_mean_of_the_context():
 
 def test_a_floor_checks_a_context_that_the_baseline_lacks():
     cases = packing(2, 2, floor=0.5)
-    assert gate(*cases, baseline=baseline_of(*((gold, "a") for gold, _ in cases))).verdict == "pass"
+    assert gate(*cases, baseline=baseline_of(*((gold, "y z a") for gold, _ in cases))).verdict == "pass"
 
 
 def test_the_figures_of_a_run():

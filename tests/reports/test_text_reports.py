@@ -21,6 +21,7 @@ from recallwright.reports.junit import junit
 from recallwright.reports.markdown import MAX_BYTES, summary
 from recallwright.reports.query_text import explain, list_hits
 from recallwright.reports.terminal import render
+from tests.gating import baseline_of
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 AWKWARD = st.lists(
@@ -113,7 +114,9 @@ def test_the_next_command_asks_the_same_app_in_the_same_way(runs):
 
 def test_an_unlucky_query_is_listed_only_where_a_mean_fell(runs):
     run = runs.red()
-    unlucky = run.queries[1].model_copy(update={"status": "pass", "failures": (), "askings": (Asking(),)})
+    askings = Asking(ranks=(1,)), Asking(ranks=(None,))
+    before = run.queries[1].before.model_copy(update={"askings": askings})
+    unlucky = run.queries[1].model_copy(update={"status": "pass", "failures": (), "askings": askings, "before": before})
     run = run.model_copy(update={"queries": (run.queries[0], unlucky)})
     assert "--query easy-0" in plain(run)
     only_queries = tuple(each for each in run.findings if each.check == "queries")
@@ -158,12 +161,14 @@ def test_a_query_tells_its_rates_slips_searches_and_troubles(runs):
         "rate": Rate(good=3, askings=10),
         "before": lost.before.model_copy(update={"rate": Rate(good=10, askings=10)}),
         "slipped": lost.missing,
+    }
+    seen = {
         "searches": (lost.hits[:1], ()),
         "search_queries": ("refund", None),
         "page_errors": ("TypeError: x",),
         "retries": ("HTTP 503",),
     }
-    text = explain(lost.model_copy(update=facts))
+    text = explain(lost.model_copy(update={**facts, "retrieval": lost.retrieval.model_copy(update=seen)}))
     assert "passed 3 of 10, and 10 of 10 in the baseline" in text.splitlines()[0]
     assert "gate.rankSlack allows: policy-refund-ent" in text
     assert 'search 1 for "refund": billing-faq#0\n  search 2: empty' in text
@@ -252,8 +257,10 @@ def test_audits_and_index_runs_show_their_own_tables(runs, report):
 
 def test_a_mean_that_fell_names_the_queries_that_pulled_it_down(runs):
     pairs = [(query.model_copy(update={"floor": 0}), retrieval) for query, retrieval in runs.healthy_pairs()]
-    pairs[3] = (pairs[3][0], runs.retrieval("other-0"))
-    run = runs.judged(pairs, runs.judge())
+    pairs[3] = (pairs[3][0], runs.retrieval("other-0", "other-1", "doc-2"))
+    judge = Judge(baseline=baseline_of(*pairs))
+    pairs[3] = (pairs[3][0], runs.retrieval("other-0", "other-1", "other-2"))
+    run = runs.judged(pairs, judge)
     assert "easy-2: recall@5 = 0.00, was 1.00; missing doc-2" in plain(run)
     assert plain(run).splitlines()[-1].startswith("FAIL mean recall fell")
     assert isinstance(cases(run)["mean"], Failure)

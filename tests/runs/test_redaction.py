@@ -42,7 +42,7 @@ def test_masking_lowers_neither_a_baseline_nor_the_old_side_of_a_comparison():
     gold = query(must=[{"quote": "Acme terms"}], floor=0)
     old, new = stored(gold, [Hit("a", text="ACME terms")]), stored(gold, [Hit("a", text="other")])
     assert accept(old, None, None).baseline.entries["q"].ranks == (1,)
-    assert blocking(compare_runs(old, new, [gold, query("good")], Judge())) == {"mean"}
+    assert blocking(compare_runs(old, new, [gold, query("good")], Judge())) == {"queries", "mean", "mrr"}
     with pytest.raises(RecallwrightError, match="a secret was masked"):
         compare_runs(old, new, [query(must=[{"quote": "terms"}]), query("good")], Judge())
 

@@ -67,7 +67,7 @@ def test_from_a_missing_baseline_to_a_signed_regression(run):
 
     suite([*many(10, 9), hard])
     assert "mean recall fell by 9.09 points" in run(status=1)
-    assert "left as they were: q9" in command("baseline", "update", "recall-results")
+    assert "Worse than before: q9" in command("baseline", "update", "recall-results")
     assert Path("baseline.json").read_bytes() == Path(target).read_bytes()
 
     assert "bo: hotfix" in run(*OVERRIDE, status=0)
@@ -92,7 +92,7 @@ def test_a_query_without_a_line_is_an_error_and_stages_are_unverified(run):
 
 
 def test_merged_shards_are_judged_as_the_whole_run_is(run):
-    cases = [*many(24, 22, tags=["billing"]), (query("hard", "a b"), "a")]
+    cases = [*many(24, 22, miss="y z", tags=["billing"]), (query("hard", "a b"), "a")]
     suite(cases)
     command("baseline", "update", saved("first", gate(*many(24, 24, tags=["billing"]), cases[-1])), *SIGNED)
     run(status=1, out="whole")
@@ -223,7 +223,11 @@ def test_compare_holds_the_new_run_to_the_old():
     assert compared(old, gate(*many(100, 94), hard), status=0).queries[-1].status == "known-miss"
     assert blocking(compared(old, gate(*many(100, 93), hard), status=1)) == {"mean"}
     assert compared(old, gate(*many(100, 93), hard), *OVERRIDE, status=0).override.by == "bo"
-    assert "hard: the query was removed" in said(compared(old, gate(*many(100, 95)), status=0), "weakened")
+    assert "left the gold set" in said(compared(old, gate(*many(100, 95)), status=2), "removed")
+    gold = gold_file([each for each, _ in many(100, 95)])
+    assert "hard: the query was removed" in said(
+        compared(old, gate(*many(100, 95)), "--gold", gold, status=0), "weakened"
+    )
 
 
 def test_compare_scores_both_sides_under_the_labels_given():
@@ -235,9 +239,9 @@ def test_compare_scores_both_sides_under_the_labels_given():
 
 
 def test_compare_holds_part_of_a_set_query_by_query():
-    old = gate(*many(200, 200))
-    assert not said(compared(old, gate(*many(150, 150), scope="subset"), status=0), "weakened")
-    run = compared(old, gate(*many(150, 149), scope="subset"), status=1)
+    old = gate(*many(200, 200), (query(floor=0), "a"))
+    assert not said(compared(old, gate(*many(150, 149), scope="subset"), status=0), "weakened")
+    run = compared(old, gate(*many(150, 150), (query(floor=0), "x"), scope="subset"), status=1)
     assert (run.scope, blocking(run)) == ("subset", {"queries"})
 
 

@@ -71,9 +71,8 @@ def test_the_samples_are_judged_as_they_were():
     judge, hits = Judge(policy, read_baseline(SAMPLES / "baseline.json")), read_hits(SAMPLES / "hits.jsonl")
     now = [judge(each, hits[each.id]) for each in load_queries([SAMPLES / "gold.json"])]
     then = read_run(SAMPLES / "run.json").queries
-    assert [(each.status, each.ranks, each.before) for each in now] == [
-        (each.status, each.ranks, each.before) for each in then
-    ]
+    stored = {"status": True, "ranks": True, "before": {"recall", "ranks", "hits", "retrievers", "context_recall"}}
+    assert [each.model_dump(include=stored) for each in now] == [each.model_dump(include=stored) for each in then]
 
 
 def with_unknown_keys(value, inside=""):

@@ -7,11 +7,13 @@ import pytest
 
 from recallwright.core.hits import Hit
 from recallwright.gate.judge import Judge
+from recallwright.gate.policy import Policy
 from recallwright.runs.compare import compare_runs
 from recallwright.triage.explain import diagnose
 from recallwright.triage.patterns import find_causes
 from tests.gating import baseline_of, gate, got, query
 
+NO_SLACK = Policy(rank_slack=0)
 TOPICS = ["oak", "elm", "ash", "yew", "fir", "bay", "box", "fig", "lime", "pear", "plum", "pine"]
 
 
@@ -33,7 +35,7 @@ def cases(fault=lambda hits, at: hits, **label):
 
 
 def explained(fault, **label):
-    judge = Judge(baseline=baseline_of(*cases(**label)))
+    judge = Judge(NO_SLACK, baseline_of(*cases(**label)))
     results, _ = diagnose(None, [judge(gold, got(hits)) for gold, hits in cases(fault, **label)])
     return find_causes(results), [result.triage for result in results if result.status == "fail"]
 
@@ -90,7 +92,7 @@ def test_the_run_names_the_cause_and_each_failed_query_agrees(name):
 def test_compare_gives_the_same_causes_as_run(name):
     fault, label, _ = FAULTS[name]
     old, new = gate(*cases(**label)), gate(*cases(fault, **label))
-    compared = compare_runs(old, new, [result.gold for result in new.queries], Judge())
+    compared = compare_runs(old, new, [result.gold for result in new.queries], Judge(NO_SLACK))
     assert [each.triage for each in compared.queries if each.status == "fail"] == explained(fault, **label)[1]
 
 

@@ -77,7 +77,7 @@ def test_a_retriever_that_fell_is_named_although_fusion_hides_it():
     before, policy = stages((GOLD,), dense=(GOLD,)), {"retrievers": {"dense": {}}}
     result = judged(before=before, policy=policy, **stages((GOLD,), dense=OTHERS))
     verdict = triage(result)
-    assert (result.status, verdict.owner) == ("pass", "first-stage")
+    assert (result.status, verdict.owner) == ("fail", "first-stage")
     assert "the dense retriever found less than in the baseline and misses refunds" in verdict.evidence
     crowded = triage(judged(before=before, policy=policy, **stages((GOLD,), dense=(*COPIES, GOLD))))
     assert crowded.owner == "ingestion"
@@ -169,7 +169,7 @@ def test_a_year_is_no_identifier_and_old_copies_are_no_news():
     assert patterns_among(*[judged(before=stages(COPIES), hits=COPIES)] * 3) == []
 
 
-def test_a_label_that_slips_one_rank_while_nothing_else_moves_is_borderline_and_still_red():
+def test_a_label_that_slips_one_rank_while_nothing_else_moves_is_borderline():
     at_five = stages((*OTHERS[:4], GOLD))
     slipped = judged(before=at_five, hits=(*OTHERS, GOLD))
     gone = judged(before=at_five, hits=OTHERS)
@@ -179,7 +179,7 @@ def test_a_label_that_slips_one_rank_while_nothing_else_moves_is_borderline_and_
     def named(*results):
         return [cause.finding.message.partition(":")[0] for cause in find_causes(results)]
 
-    assert (named(slipped, *[same] * 99), slipped.status) == (["borderline"], "fail")
+    assert (named(slipped, *[same] * 99), slipped.status) == (["borderline"], "pass")
     assert named(slipped, *[same] * 98) == ["new documents"]
     assert named(slipped, gone, *[same] * 200) == ["new documents"]
     assert named(slipped, *[moved] * 5, *[same] * 94) == ["new documents"]

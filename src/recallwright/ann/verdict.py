@@ -42,7 +42,9 @@ def score(snapshot: Snapshot, answers: Sequence[Answer], judge: Judge) -> list[Q
         deep = {DEEP: recall_of(snapshot, query, answer.deep, DEPTH)}
         # A single query needs no floor or baseline of its own here: only a leak fails it.
         status = "fail" if result.leaks else "pass"
-        results.append(result.model_copy(update={"retrievers": deep, "status": status, "unheld": False}))
+        leaks = tuple(each for each in result.failures if each.is_leak)
+        update = {"retrievers": deep, "status": status, "failures": leaks, "unheld": False, "waived": False}
+        results.append(result.model_copy(update=update))
     return results
 
 
@@ -56,7 +58,7 @@ def judge_index(
 ) -> Run:
     unknown_ids = _not_in(judge.baseline, snapshot) if judge.baseline else []
     results = score(snapshot, answers, replace(judge, baseline=None) if unknown_ids else judge)
-    policy, figures, comparison = judge.policy, metrics_of(results), compare(results)
+    policy, figures, comparison = judge.policy, metrics_of(results), compare(results, judge.policy)
     slices = list(judge_slices(results, policy, gated=True))
     means = [*judge_means(comparison, figures, policy), *_floor(results, thresholds.floor)]
     if change := _deep_change(results):

@@ -105,7 +105,7 @@ def gate(
     from recallwright.ann.command import gate_index
     from recallwright.ann.settings import config_for, plan_from
     from recallwright.gate.run import Run
-    from recallwright.gate.signatures import override_from
+    from recallwright.gate.waivers import override_from
 
     def judge() -> Run:
         flags = _candidate(faiss, pgvector, chroma, lancedb, qdrant, own) | _replay(

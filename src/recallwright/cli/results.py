@@ -39,12 +39,12 @@ def update(
         bool, typer.Option("--insist", help="Accept the run even if most queries find none of their labels.")
     ] = False,
 ) -> None:
-    """Accept a run as the baseline. Without --by and --reason, only improvements are recorded."""
+    """Accept a run as the baseline. Without --by and --reason, a run in which anything fell only adds new queries."""
     from recallwright.ann.baseline import accept_index
     from recallwright.config.loading import load_config
     from recallwright.core.wording import join_first, pluralize
     from recallwright.files.reading import display_path
-    from recallwright.gate.signatures import signature_from
+    from recallwright.gate.waivers import signature_from
     from recallwright.runs.accept import accept, override_of
     from recallwright.runs.baseline_file import baseline_file, update_baseline
     from recallwright.runs.file import read_run
@@ -59,16 +59,16 @@ def update(
     typer.echo(f"{display_path(file)}: {_changes(outcome) if written else 'unchanged'}.")
     if outcome.unsigned_losses:
         typer.echo(
-            f"Worse than before, and left as they were: {join_first(outcome.unsigned_losses)}. "
-            "They count against the tolerance of every later run, until they are fixed or signed for."
+            f"Worse than before: {join_first(outcome.unsigned_losses)}. So only new queries were added, and later "
+            "losses add to these. To accept the run whole, sign with --by and --reason."
         )
     if outcome.unsigned_cuts:
         typer.echo(
             f"Removed from the gold set or demanding less, and left as they were: {join_first(outcome.unsigned_cuts)}. "
-            "Every run calls the gate weakened until you sign for that with --by and --reason."
+            "Sign for that with --by and --reason. Until then a removed query is an error, and the rest is called out."
         )
     if outcome.lacks_rates:
-        typer.echo("gate.noisy is set, so only a run with --repeat can be recorded.")
+        typer.echo("gate.noisy is set, so new queries and better rates are recorded only from a run with --repeat.")
     if outcome.quarantined:
         typer.echo(
             f"Quarantined, and left as they were: {join_first(outcome.quarantined)}. To accept one, sign with --only."
@@ -102,7 +102,7 @@ def compare(
 ) -> None:
     """Judge a new run against an old one, as the gate would against a baseline."""
     from recallwright.config.loading import load_config
-    from recallwright.gate.signatures import override_from
+    from recallwright.gate.waivers import override_from
     from recallwright.runs.compare import compare_files, keep_apart
 
     def judge() -> "Run":

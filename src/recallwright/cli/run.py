@@ -50,7 +50,7 @@ def run(
     ] = False,
     repeat: Annotated[
         int | None,
-        option("--repeat", "N", "Ask each query N times. The worst result counts, or with gate.noisy the rate."),
+        option("--repeat", "N", "Ask each query N times. The worst result counts, until the baseline has rates."),
     ] = None,
     shard: Annotated[str | None, option("--shard", "I/N", "Run one part of the gold set, for `merge`.")] = None,
     against: Annotated[

@@ -11,7 +11,7 @@ from recallwright.gate.policy import Policy
 class Gate(Policy):
     baseline: File | None = None
     repeat: int = Field(default=1, ge=1, le=100)
-    """Asks each query this many times. The worst outcome stands, unless `noisy` is set."""
+    """Asks each query this many times. The worst outcome stands, until the baseline has rates."""
     answers: bool = False
     """Waits for and checks the answer to every query, not only to those with answerContains."""
     judge: Reference | None = None

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from recallwright.app.personas import Identities, Once
@@ -39,10 +39,14 @@ class _Series:
     question: Question
     results: list[QueryResult] = field(default_factory=list)
     outcome: QueryResult | Retrieval | RecallwrightError | None = None
+    is_varied: bool = False
+    """Each further asking has one more space after the first word, so that the app cannot answer from a cache."""
 
     @property
     def job(self) -> Job:
-        return Job(self.name, self.question, len(self.results))
+        number, (first, _, rest) = len(self.results), self.question.text.partition(" ")
+        spaced = replace(self.question, text=first + " " * (number + bool(rest)) + rest)
+        return Job(self.name, spaced if self.is_varied else self.question, number)
 
 
 class QueryRunner:
@@ -158,7 +162,8 @@ class QueryRunner:
     def _series(self, case: GoldQuery | ReplayCase) -> _Series:
         if isinstance(case, ReplayCase):
             return _Series(case, case.name, self.suite.question(case.query, case.persona))
-        return _Series(case, case.id, self.suite.question(case))
+        records_rates = self.suite.policy.noisy and self.suite.repeat > 1
+        return _Series(case, case.id, self.suite.question(case), is_varied=records_rates or self._gate.was_varied(case))
 
     def _begin(self, case: GoldQuery | ReplayCase) -> _Series:
         new = self._series(case)
@@ -201,10 +206,13 @@ class QueryRunner:
         last = self.judge(query, reply) if isinstance(reply, Retrieval) else failed_to_ask(query, str(reply))
         results.append(last)
         planned = max(self.suite.repeat, self._gate.first_askings(query))
+        if series.is_varied and len(results) == self.suite.repeat > 1 and _minds_spacing(results):
+            series.is_varied = False
+            del results[1:]
         if self._is_live and (len(results) < planned or self._gate.is_in_doubt(results)):
             self._schedule.again(series, _has_missed(last))
         else:
-            series.outcome = self._gate.conclude(results)
+            series.outcome = self._gate.conclude(results).model_copy(update={"varied": series.is_varied})
 
     def _looked_into(self, result: QueryResult, new_context: NewContext | None) -> QueryResult:
         """Takes the page's sample or the evidence, where one is due. A leak in those askings counts like any other."""
@@ -238,6 +246,14 @@ class QueryRunner:
     def _sample(self) -> set[str]:
         self._batch.findings.extend(parity.unsampled(self.suite))
         return parity.sample_of(self.suite, self._selected, self.askers)
+
+
+def _minds_spacing(results: list[QueryResult]) -> bool:
+    """Says whether only the question's exact text did well, so that other spacing would not measure the same thing."""
+    exact, *spaced = results
+    return exact.measured and all(
+        not each.leaks and (not each.measured or len(each.missing) > len(exact.missing)) for each in spaced
+    )
 
 
 def _has_missed(result: QueryResult) -> bool:

@@ -22,14 +22,15 @@ from recallwright.core.validation import choose_from
 from recallwright.files.reading import display_path
 from recallwright.gate.baseline import Baseline
 from recallwright.gate.budget import limits_of
-from recallwright.gate.figures import stage, stage_figures
+from recallwright.gate.figures import stage
 from recallwright.gate.findings import Check, Finding
 from recallwright.gate.judge import Judge
-from recallwright.gate.owed import ANSWER
+from recallwright.gate.owed import ANSWER, HIT_FIELDS, TEXT
 from recallwright.gate.run import Scope, Shard
-from recallwright.gate.weakening import weakened
+from recallwright.gate.verdict import ACCEPT_COMMAND
+from recallwright.gate.weakening import removed, weakened
 from recallwright.goldsets.file import load_queries
-from recallwright.runs.baseline_file import read_baseline
+from recallwright.runs.baseline_file import queries_held_by, read_baseline
 
 SMOKE_TAG = "smoke"
 
@@ -126,8 +127,8 @@ class Suite:
         """Names what this source of hits cannot measure, and so does not owe."""
         capture = self.config.settings.capture
         if "stages" not in self.provides:
-            entries = self.baseline.queries if self.baseline else ()
-            stages = {*map(stage, capture.stages), *(name for entry in entries for name in stage_figures(entry))}
+            had = {name for entry in (self.baseline.queries if self.baseline else ()) for name in entry.had}
+            stages = {*map(stage, capture.stages), *had} - {TEXT, *HIT_FIELDS}
         else:
             # Without the page, nothing sends the requests that other stages are read from.
             elsewhere = (name for name in capture.stages if capture.stage(name).url != capture.url)
@@ -155,7 +156,19 @@ class Suite:
         if self.options.gold:
             # The other entries belong to the gold sets that this run leaves aside.
             reference = Baseline(queries=tuple(each for each in reference.queries if each.id in self.queries))
-        return weakened(reference, list(self.queries.values()), self.baseline, date.today())
+        gone = self._left_the_gold_set()
+        reference = Baseline(queries=tuple(each for each in reference.queries if each.id not in gone))
+        current = reference if self._reference is self.baseline else self.baseline
+        fix = f"Restore them, or sign: {ACCEPT_COMMAND.format(run=display_path(self.options.out))}"
+        return [*removed(gone, fix), *weakened(reference, list(self.queries.values()), current, date.today())]
+
+    def _left_the_gold_set(self) -> list[str]:
+        named = {path.resolve() for path in self.options.gold}
+        is_aside = named and not named >= {path.resolve() for path in self.config.settings.goldsets}
+        entries = self.baseline.queries if self.baseline and not is_aside else ()
+        unasked = [each.id for each in entries if each.id not in self.queries and not each.placeholder]
+        held = queries_held_by(self.config) if unasked else ()
+        return [name for name in unasked if name not in held]
 
     def _is_selected(self, query: GoldQuery) -> bool:
         options = self.options

@@ -16,8 +16,12 @@ from recallwright.core.models import EPSILON, Record, Signature
 from recallwright.core.secrets import MASK
 from recallwright.gate.checks import best_rank, lists_of
 from recallwright.gate.figures import stage_figures
-from recallwright.gate.rates import count, grouped
-from recallwright.gate.result import Asking, Before, QueryResult
+from recallwright.gate.migration import without_counted
+from recallwright.gate.owed import has_text, parts_of
+from recallwright.gate.rates import grouped
+from recallwright.gate.result import Asking, Before, QueryResult, Ranks
+from recallwright.gate.rule import fell
+from recallwright.gate.waivers import Waiver
 
 FORMAT_VERSION = 1
 _RANKS_KEPT = 20
@@ -32,8 +36,10 @@ class Entry(Record):
     floor: float
     max_rank: int | None = None
     must_retrieve: tuple[Label, ...] = ()
-    ranks: tuple[int | None, ...] = ()
+    ranks: Ranks = ()
     """Of each must-label. Quote labels depend on it, because no hit text is kept."""
+    stage_ranks: dict[str, Ranks] = Field(default_factory=dict)
+    last_ranks: Ranks = ()
     must_not_retrieve: tuple[Label, ...] = ()
     answer_contains: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
@@ -43,24 +49,31 @@ class Entry(Record):
     failing: tuple[str, ...] = ()
     accepted: Signature | None = None
     unit: Unit = "chunks"
+    ordered: bool = True
+    stages: tuple[str, ...] = ()
+    """The names of the reply's stages, gated or not."""
+    textless: bool = False
+    """The hits of one of the labels had no text, although others did."""
     cut_at: int | None = None
     """The last rank kept, where the app returned more."""
     longest_hit: int | None = None
     """In characters, so that triage can tell that the corpus was re-chunked."""
     usage: Usage | None = None
     askings: tuple[Asking, ...] = ()
-    """The rates, under `gate.noisy`. The ranks and recalls above are then the best that any asking had."""
-    counted: dict[str, float] = Field(default_factory=dict)
-    """What the query adds to the baseline's means, where the run that set a mean had another outcome than this."""
+    """The rates, from a run with `--repeat`. The ranks and recalls above are then the best that any asking had."""
+    varied: bool = False
     placeholder: bool = False
     """It is the query that `init` drafted, which may go without a signature."""
     hits: Hits = ()
     searches: tuple[Hits, ...] = ()
     """Each search's hits, where a label may be found in any of them."""
 
+    _migrated = model_validator(mode="before")(staticmethod(without_counted))
+
     @model_validator(mode="after")
     def _has_a_rank_per_label(self) -> Self:
-        if any(len(ranks) != len(self.must_retrieve) for ranks in (self.ranks, *(a.ranks for a in self.askings))):
+        lists = self.last_ranks or self.ranks, *self.stage_ranks.values(), *(each.ranks for each in self.askings)
+        if any(len(ranks) != len(self.must_retrieve) for ranks in (self.ranks, *lists)):
             raise ValueError("ranks and mustRetrieve differ in length. Restore the file from git")
         return self
 
@@ -78,6 +91,8 @@ class Entry(Record):
             max_rank=gold.max_rank,
             must_retrieve=gold.must_retrieve,
             ranks=result.ranks,
+            stage_ranks=result.stage_ranks,
+            last_ranks=result.last_ranks,
             must_not_retrieve=gold.must_not_retrieve,
             answer_contains=gold.answer_contains,
             tags=tuple(sorted(gold.tags)),
@@ -86,6 +101,10 @@ class Entry(Record):
             context_recall=result.context_recall,
             failing=tuple(sorted(failure.key for failure in result.failures if failure.check != "baseline")),
             unit=result.retrieval.unit,
+            ordered=result.retrieval.ordered,
+            stages=tuple(sorted(result.retrieval.stages)),
+            textless=bool(result.retrieval.longest_hit) and not has_text(result),
+            varied=result.varied and bool(result.askings),
             cut_at=depth if result.retrieval.depth > depth else None,
             longest_hit=result.retrieval.longest_hit,
             usage=result.retrieval.usage,
@@ -129,12 +148,26 @@ class Entry(Record):
     def is_overdue(self, today: date) -> bool:
         return self.accepted is not None and not self.accepted.holds_on(today)
 
+    @property
+    def had(self) -> set[str]:
+        return parts_of(self, self.hits, self.stages, bool(self.longest_hit) and not self.textless)
+
+    @property
+    def waiver(self) -> Waiver | None:
+        """Gives the waiver of a known miss. One asking may miss more than the best, which only the rates can judge."""
+        labels = None if self.askings else self.missing
+        return Waiver(self.accepted, self.failing, labels) if self.accepted else None
+
     def outcome(self) -> object:
         """Returns what must differ before an entry is rewritten. Hits that only shuffle leave the file alone."""
-        unordered = {"must_retrieve", "must_not_retrieve"}
-        incidental = {"hits", "searches", "ranks", "cut_at", "longest_hit", "accepted", "usage", "counted"}
-        demands = self.model_dump(exclude=incidental | unordered)
-        return demands, self.found, self.missing, set(map(key_of, self.must_not_retrieve)), bool(self.hits)
+        by_label = {"must_retrieve", "must_not_retrieve", "ranks", "stage_ranks", "last_ranks"}
+        demands = self.model_dump(exclude={"hits", "searches", "cut_at", "longest_hit", "accepted", *by_label})
+        lists = self.ranks, self.last_ranks or self.ranks, *self.stage_ranks.values()
+        ranks = {
+            key_of(label): [(rank if self.ordered else 1) if within(rank, self.k) else None for rank in each]
+            for label, *each in zip(self.must_retrieve, *lists, strict=True)
+        }
+        return demands, ranks, set(map(key_of, self.must_not_retrieve)), len(self.hits), self.had
 
     def asks_the_same(self, query: "GoldQuery | Entry") -> bool:
         def words(asked: "GoldQuery | Entry") -> list[str]:
@@ -142,61 +175,79 @@ class Entry(Record):
 
         return words(self) == words(query) and self.persona == query.persona
 
-    def covers(self, query: "GoldQuery | Entry", failing: set[str], missing: set[str]) -> bool:
-        """Says whether these failures and missing labels were all signed for."""
-        signed = self.accepted is not None and self.asks_the_same(query)
-        return signed and failing <= set(self.failing) and missing <= self.missing
+    def demands_the_same(self, query: "GoldQuery | Entry") -> bool:
+        return self.asks_the_same(query) and _demands(self) == _demands(query)
 
-    def askings_for(self, query: GoldQuery) -> tuple[Asking, ...]:
+    def excuses(self, entry: "Entry") -> bool:
+        """Says whether all that the other entry fails and misses was signed for in this one."""
+        return (
+            self.waiver is not None and self.asks_the_same(entry) and self.waiver.covers(entry.failing, entry.missing)
+        )
+
+    def askings_for(self, query: "GoldQuery | Entry") -> tuple[Asking, ...]:
         """Gives the rates, in the order of the query's labels. There are none once it demands something else."""
-        if count(self.askings) < 2 or not self.asks_the_same(query) or _demands(self) != _demands(query):
+        if not self.askings or not self.demands_the_same(query):
             return ()
         if self.must_retrieve == query.must_retrieve:
             return self.askings
-        places = [list(map(key_of, self.must_retrieve)).index(key_of(label)) for label in query.must_retrieve]
-        return tuple(each.model_copy(update={"ranks": tuple(each.ranks[at] for at in places)}) for each in self.askings)
+        places = self._places(query, ())
+        return tuple(each.model_copy(update={"ranks": _picked(each.ranks, places)}) for each in self.askings)
 
     def rescore(self, query: "GoldQuery | Entry", returned: Hits) -> Before | str:
-        """Scores this entry under the query's labels, or says why that cannot be known.
-
-        A label that has gone from both the query and the `returned` hits was renamed with the app's ids. A new label
-        that the kept hits do not know takes over its rank, or a rename would turn every loss into a gain.
-        """
+        """Scores this entry under the query's labels, or says why that cannot be known."""
         if not self.asks_the_same(query):
             return "the question has changed"
         if self.cut_at is not None and query.k > self.cut_at:
             return f"it keeps {self.cut_at} ranks, and k is now {query.k}"
-        known = dict(zip(map(key_of, self.must_retrieve), self.ranks, strict=True))
-        wanted = set(map(key_of, query.must_retrieve))
-        renamed = [
-            known[key_of(label)]
-            for label in self.must_retrieve
-            if key_of(label) not in wanted and not _is_named(label, returned)
-        ]
-        same_labels = len(known) == len(wanted) and self.k == query.k
-        ranks = []
+        known = set(map(key_of, self.must_retrieve))
         for label in query.must_retrieve:
-            if key_of(label) in known:
-                ranks.append(known[key_of(label)])
-                continue
-            if obstacle := self._obstacle(label, query.k):
+            if key_of(label) not in known and (obstacle := self._obstacle(label, query.k)):
                 return obstacle
-            plain = [option for option in options_of(label) if "text" not in fields_needed(option)]
-            found = (best_rank(option, self.searches or [self.hits], self.unit) for option in plain)
-            rank = min(filter(None, found), default=None)
-            is_renamed = rank is None and bool(renamed)
-            ranks.append(renamed.pop(0) if is_renamed else rank)
-            same_labels &= is_renamed
+        places = self._places(query, returned)
+        pairs = zip(query.must_retrieve, places, strict=True)
+        ranks = tuple(self._kept_rank(label) if at is None else self.ranks[at] for label, at in pairs)
+        same_labels = None not in places and len(places) == len(known) and self.k == query.k
+        last_ranks = _picked(self.last_ranks, places) if self.last_ranks else () if self.searches else ranks
         return Before(
             recall=recall(ranks, query.k) if ranks else None,
-            ranks=tuple(ranks),
+            ranks=ranks,
+            stage_ranks={name: _picked(each, places) for name, each in self._stage_ranks().items()},
+            last_ranks=last_ranks,
             hits=self.hits,
+            had=tuple(sorted(self.had)),
             retrievers=self.retrievers if same_labels else {},
             context_recall=self.context_recall if same_labels else None,
             longest_hit=self.longest_hit,
             usage=self.usage,
-            counted=self.counted if same_labels else {},
+            askings=self.askings_for(query),
         )
+
+    def _places(self, query: "GoldQuery | Entry", returned: Hits) -> list[int | None]:
+        """Finds each of the query's labels among this entry's.
+
+        A label that has gone from both the query and the `returned` hits was renamed with the app's ids. A new label
+        that the kept hits do not know takes its place, or a rename would turn every loss into a gain.
+        """
+        known = {key_of(label): at for at, label in enumerate(self.must_retrieve)}
+        wanted = set(map(key_of, query.must_retrieve))
+        renamed = (
+            at for key, at in known.items() if key not in wanted and not _is_named(self.must_retrieve[at], returned)
+        )
+        return [
+            known[key_of(label)] if key_of(label) in known else None if self._kept_rank(label) else next(renamed, None)
+            for label in query.must_retrieve
+        ]
+
+    def _kept_rank(self, label: Label) -> int | None:
+        plain = (option for option in options_of(label) if "text" not in fields_needed(option))
+        return min(
+            filter(None, (best_rank(each, self.searches or [self.hits], self.unit) for each in plain)), default=None
+        )
+
+    def _stage_ranks(self) -> dict[str, Ranks]:
+        """Gives the ranks in each stage. An older entry has only recalls: a stage as good as the hits gets theirs."""
+        as_good = (name for name, value in stage_figures(self).items() if value > recall(self.ranks, self.k) - EPSILON)
+        return self.stage_ranks or dict.fromkeys(as_good, self.ranks)
 
     def _obstacle(self, label: Label, k: int) -> str | None:
         """Says why a new label cannot be looked up in the kept hits, if it cannot."""
@@ -213,22 +264,19 @@ class Entry(Record):
         return None
 
     def loses_against(self, old: "Entry") -> bool:
-        """Says whether the old entry found or measured something that this one does not."""
+        """Says whether this entry is worse than the old one, or lacks something that the old one measured."""
         before = old.rescore(self, self.hits)
-        # The labels that both have can always be compared, so that a new label cannot smuggle a loss in.
         if isinstance(before, str):
-            lost_label = old.asks_the_same(self) and bool(old.found & self.missing)
+            # The labels that both have can still be compared, so that a new label cannot smuggle a loss in.
+            is_worse = old.asks_the_same(self) and bool(old.found & self.missing)
         else:
-            pairs = zip(before.ranks, self.ranks, strict=True)
-            lost_label = any(within(then, self.k) and not within(now, self.k) for then, now in pairs)
-        # Counts of labels, unlike shares, still compare after labels were added or replaced.
-        now, size, old_size = stage_figures(self), len(self.ranks), len(old.ranks)
-        return (
-            lost_label
-            or len(self.found) < len(old.found)
-            or bool(self.must_retrieve and old.hits and not self.hits)
-            or any(now.get(name, -1) * size < then * old_size - EPSILON for name, then in stage_figures(old).items())
-        )
+            is_worse = fell(before, before.askings, self, self.askings, self.k, self.ordered)
+        is_luck = bool(old.askings_for(self))
+        return is_worse or (not is_luck and len(self.found) < len(old.found)) or bool(self.hits and old.had - self.had)
+
+
+def _picked(ranks: Ranks, places: Sequence[int | None]) -> Ranks:
+    return tuple(None if at is None else ranks[at] for at in places)
 
 
 def _kept(hits: Hits, unit: Unit, depth: int) -> Hits:

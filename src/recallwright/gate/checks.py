@@ -1,18 +1,19 @@
 """The checks of one query against what the app returned."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.gold import GoldQuery
 from recallwright.core.hits import Hits, Retrieval, Unit, ranks_of
 from recallwright.core.labels import Label, canonical, describe, rank_of
-from recallwright.core.metrics import Ranks, recall, within
+from recallwright.core.metrics import recall, within
 from recallwright.core.models import EPSILON
 from recallwright.core.quotes import holds_quote, normalise
 from recallwright.core.wording import join_first, shorten
+from recallwright.gate.figures import CONTEXT, stage
 from recallwright.gate.policy import Policy
-from recallwright.gate.result import Failure
-from recallwright.gate.statistics import mean
+from recallwright.gate.result import Failure, Ranks
 
 
 def lists_of(retrieval: Retrieval) -> Sequence[Hits]:
@@ -52,15 +53,6 @@ def failures_of(query: GoldQuery, retrieval: Retrieval, ranks: Ranks, policy: Po
     return [*_leaks(query, retrieval), *ranking, *answer]
 
 
-def shortfall(query: GoldQuery, ranks: Ranks, threshold: str) -> str:
-    pairs = zip(query.must_retrieve, ranks, strict=True)
-    missing = [
-        describe(label) + (f" (now rank {rank})" if rank else "") for label, rank in pairs if not within(rank, query.k)
-    ]
-    counts = f"({len(ranks) - len(missing)} of {len(ranks)})"
-    return f"recall@{query.k} = {recall(ranks, query.k):.2f} {counts} < {threshold}; missing {join_first(missing, 10)}"
-
-
 def foreign_hits(retrieval: Retrieval, persona: str | None) -> str | None:
     """Names every hit, at any rank or stage, that the persona may not see."""
     searches = {f"search {number}": hits for number, hits in enumerate(retrieval.searches, 1)}
@@ -76,10 +68,24 @@ def foreign_hits(retrieval: Retrieval, persona: str | None) -> str | None:
     )
 
 
-def context_recall(query: GoldQuery, retrieval: Retrieval) -> float | None:
-    if "context" not in retrieval.stages:
-        return None
-    return mean([rank_of(label, retrieval.stages["context"]) is not None for label in query.must_retrieve])
+def stage_ranks_of(query: GoldQuery, retrieval: Retrieval, ranks: Ranks, policy: Policy) -> dict[str, Ranks]:
+    """Ranks the labels in each gated stage. A context has no order of merit, so there they keep their rank."""
+    found: dict[str, Ranks] = {}
+    for name in policy.retrievers if ranks else ():
+        if name in retrieval.stages:
+            hits = retrieval.stages[name]
+            found[stage(name)] = tuple(rank_of(label, hits, retrieval.unit) for label in query.must_retrieve)
+        elif stage(name) not in policy.excused:
+            raise RecallwrightError(
+                f"gate.retrievers.{name} is gated, but that stage was not captured. Check capture.stages.{name}."
+            )
+    if ranks and "context" in retrieval.stages:
+        packed = (rank_of(label, retrieval.stages["context"]) for label in query.must_retrieve)
+        found[CONTEXT] = tuple(
+            min(rank or query.k, query.k) if is_packed else None if within(rank, query.k) else rank
+            for rank, is_packed in zip(ranks, packed, strict=True)
+        )
+    return found
 
 
 def unpacked_labels(query: GoldQuery, retrieval: Retrieval, ranks: Ranks) -> Iterator[tuple[Label, int | None]]:
@@ -91,7 +97,13 @@ def unpacked_labels(query: GoldQuery, retrieval: Retrieval, ranks: Ranks) -> Ite
 
 def _floor(query: GoldQuery, ranks: Ranks) -> Iterator[Failure]:
     if recall(ranks, query.k) < query.floor - EPSILON:
-        yield Failure(check="floor", message=shortfall(query, ranks, f"floor {query.floor:.2f}"))
+        missing = [
+            describe(label) + (f" (now rank {rank})" if rank else "")
+            for label, rank in zip(query.must_retrieve, ranks, strict=True)
+            if not within(rank, query.k)
+        ]
+        figure = f"recall@{query.k} = {recall(ranks, query.k):.2f} ({len(ranks) - len(missing)} of {len(ranks)})"
+        yield Failure(check="floor", message=f"{figure} < floor {query.floor:.2f}; missing {join_first(missing, 10)}")
 
 
 def _max_rank(query: GoldQuery, ranks: Ranks) -> Iterator[Failure]:
@@ -103,8 +115,10 @@ def _max_rank(query: GoldQuery, ranks: Ranks) -> Iterator[Failure]:
 
 
 def _context(query: GoldQuery, retrieval: Retrieval, ranks: Ranks) -> Iterator[Failure]:
-    reached = context_recall(query, retrieval)
-    if reached is not None and reached < query.floor - EPSILON:
+    if "context" not in retrieval.stages:
+        return
+    packed = sum(rank_of(label, retrieval.stages["context"]) is not None for label in query.must_retrieve)
+    if packed / len(ranks) < query.floor - EPSILON:
         for label, rank in unpacked_labels(query, retrieval, ranks):
             message = f"{describe(label)} is at rank {rank}, but did not reach the context"
             yield Failure(check="context", subject=describe(label), message=message)
@@ -123,8 +137,10 @@ def _no_answer(retrieval: Retrieval, policy: Policy) -> Iterator[Failure]:
 def _leaks(query: GoldQuery, retrieval: Retrieval) -> Iterator[Failure]:
     lists = [(hits, "") for hits in (retrieval.hits, *retrieval.searches)]
     lists.append((retrieval.stages.get("context", ()), " in the context"))
+    wanted = (*query.must_retrieve, *query.should_retrieve)
+    rank_among = partial(rank_of, unit=retrieval.unit, forbidden=True, wanted=wanted)
     for label in query.must_not_retrieve:
-        places = (f"{rank}{where}" for hits, where in lists if (rank := rank_of(label, hits, retrieval.unit)))
+        places = (f"{rank}{where}" for hits, where in lists if (rank := rank_among(label, hits)))
         if place := next(places, None):
             message = f"leak: mustNotRetrieve {describe(label)} is at rank {place}"
             yield Failure(check="mustNotRetrieve", subject=describe(label), message=message)

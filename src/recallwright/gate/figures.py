@@ -18,6 +18,8 @@ class Outcome(Protocol):
     @property
     def ranks(self) -> Ranks: ...
     @property
+    def stage_ranks(self) -> Mapping[str, Ranks]: ...
+    @property
     def empty(self) -> bool: ...
     @property
     def retrievers(self) -> Mapping[str, float]: ...
@@ -54,11 +56,6 @@ def values_of(figure: str, outcome: Outcome, askings: Sequence[Asking], k: int) 
 
 def mean_of(figure: str, outcome: Outcome, askings: Sequence[Asking], k: int) -> float | None:
     return mean(values_of(figure, outcome, askings, k)) if askings else value_of(figure, outcome, k)
-
-
-def gain(figure: str, before: float, after: float) -> float:
-    """Says by how much the figure got better. Fewer empty results are better."""
-    return before - after if figure == EMPTY else after - before
 
 
 def one_by_one(askings: Iterable[Asking]) -> list[Asking]:

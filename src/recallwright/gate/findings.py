@@ -30,6 +30,7 @@ class Check(StrEnum):
     RETRIES = "retries"
     EXCUSED = "excused"
     TOOTHLESS = "toothless"
+    REMOVED = "removed"
 
     # Queries and their means
     QUERIES = "queries"

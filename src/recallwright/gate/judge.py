@@ -1,6 +1,6 @@
 """Gives one query its status, against its gold labels and its baseline entry."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
@@ -9,18 +9,20 @@ from typing import Any
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.gold import GoldQuery
 from recallwright.core.hits import Retrieval, ranks_of
-from recallwright.core.labels import Label, canonical, describe, key_of, rank_of
-from recallwright.core.metrics import Ranks, recall, within
+from recallwright.core.labels import canonical, describe, key_of, rank_of
+from recallwright.core.metrics import recall, within
 from recallwright.core.models import EPSILON, Signature
 from recallwright.gate import rates
 from recallwright.gate.baseline import Baseline, Entry
-from recallwright.gate.checks import context_recall, failures_of, rank_in, rank_labels, shortfall
+from recallwright.gate.checks import failures_of, lists_of, rank_in, rank_labels, stage_ranks_of
 from recallwright.gate.figures import CONTEXT, RECALL, mean_of, stage, stage_figures
 from recallwright.gate.policy import Policy
 from recallwright.gate.rates import RateTest, Trouble
 from recallwright.gate.repeats import joined, severity, worst_of
 from recallwright.gate.result import Asking, Before, Failure, QueryResult, Status
+from recallwright.gate.rule import Loss, losses
 from recallwright.gate.run import Scope
+from recallwright.gate.waivers import Waiver
 
 
 @dataclass(frozen=True)
@@ -33,16 +35,18 @@ class Judge:
 
     def __call__(self, query: GoldQuery, retrieval: Retrieval) -> QueryResult:
         """Judges one asking."""
+        before = self._before(query, retrieval)
         try:
-            measured = self._measure(query, retrieval)
+            measured = self._measure(query, retrieval, before)
         except RecallwrightError as error:
             return failed_to_ask(query, str(error)).model_copy(update={"retrieval": Retrieval(hits=retrieval.hits)})
-        return self._with_status(self._compared(measured))
+        return self._with_status(self._compared(measured, before))
 
     def again(self, query: GoldQuery, stored: QueryResult) -> QueryResult:
         """Judges a stored result. Its measurements stand where its hits would not give them again."""
         if (stored.masked or stored.unstable) and stored.gold.digest() == query.digest():
-            return self._with_status(self._compared(_as_stored(query, stored)))
+            result = _as_stored(query, stored)
+            return self._with_status(self._compared(result, self._before(result.gold, result.retrieval)))
         if stored.masked:
             return failed_to_ask(query, "a secret was masked in its hits, so other labels cannot be scored. Run again.")
         return self(query, stored.retrieval)
@@ -53,17 +57,25 @@ class Judge:
     def first_askings(self, query: GoldQuery) -> int:
         return rates.first_askings(self._rates(query), query.k)
 
+    def was_varied(self, query: GoldQuery) -> bool:
+        """Says whether the baseline's rates come from askings that differed in their spacing, as today's then must."""
+        return bool((entry := self._entry(query)) and entry.varied)
+
     def is_in_doubt(self, results: Sequence[QueryResult]) -> bool:
         """Says whether the query has to be asked again before `conclude` can tell."""
         if not self._rates(results[0].gold) or any(each.leaks or not each.measured for each in results):
             return False
-        return bool(self._test(results[0].gold, list(map(rates.asking_of, results))).in_doubt())
+        test = self._test(results[0].gold, list(map(rates.asking_of, results)))
+        return bool(test.in_doubt()) or test.may_recur()
 
     def conclude(self, results: Sequence[QueryResult], askings: Sequence[Asking] = ()) -> QueryResult:
         """Makes one result of a query's askings. A stored run has the hits of one, and the `askings` of all."""
-        if not self.policy.noisy or any(each.leaks or not each.measured for each in results):
-            return worst_of(results)
         query = results[0].gold
+        if any(each.leaks or not each.measured for each in results):
+            return worst_of(results)
+        if not self._rates(query) and not self.policy.noisy:
+            repeats = askings or (rates.grouped(map(rates.asking_of, results)) if len(results) > 1 else ())
+            return worst_of(results).model_copy(update={"askings": repeats})
         test = self._test(query, rates.grouped(askings or map(rates.asking_of, results)))
         shown = self._by_rates(test, results) if test.then else joined(min(results, key=severity), results)
         return _with_means(shown, test) if shown.measured else shown
@@ -71,100 +83,98 @@ class Judge:
     def _entry(self, query: GoldQuery) -> Entry | None:
         return self.baseline.entries.get(query.id) if self.baseline else None
 
-    def _measure(self, query: GoldQuery, retrieval: Retrieval) -> QueryResult:
-        ranks = rank_labels(query, retrieval)
+    def _before(self, query: GoldQuery, retrieval: Retrieval) -> Before | str | None:
+        entry = self._entry(query)
+        return entry.rescore(query, retrieval.hits) if entry else None
+
+    def _measure(self, query: GoldQuery, retrieval: Retrieval, before: Before | str | None) -> QueryResult:
+        ranks, k, (*earlier, last) = rank_labels(query, retrieval), query.k, lists_of(retrieval)
+        last_ranks = tuple(rank_of(label, last, retrieval.unit) for label in query.must_retrieve) if earlier else ()
+        if last_ranks and isinstance(before, Before) and before.last_ranks:
+            # The app may have searched again because it threw the earlier hits away.
+            moves = zip(ranks, before.last_ranks, last_ranks, strict=True)
+            ranks = tuple(now if within(then, k) and not within(now, k) else best for best, then, now in moves)
         should = tuple(rank_in(label, retrieval) for label in query.should_retrieve)
-        pairs = zip(query.must_retrieve, ranks, strict=True)
+        stage_ranks = stage_ranks_of(query, retrieval, ranks, self.policy)
+        recalls = {name: recall(each, k) for name, each in stage_ranks.items()}
         return QueryResult(
-            retrieval=retrieval,
             id=query.id,
             status="pass",
             gold=query,
-            recall=recall(ranks, query.k) if ranks else None,
-            missing=tuple(label for label, rank in pairs if not within(rank, query.k)),
+            retrieval=retrieval,
+            recall=recall(ranks, k) if ranks else None,
+            missing=tuple(label for label, rank in zip(query.must_retrieve, ranks, strict=True) if not within(rank, k)),
             ranks=ranks,
+            stage_ranks=stage_ranks,
+            last_ranks=last_ranks,
             should_ranks=should,
-            should_recall=recall(should, query.k) if should else None,
-            retrievers=self._retrievers(query, retrieval),
-            context_recall=context_recall(query, retrieval),
+            should_recall=recall(should, k) if should else None,
+            retrievers={name: recalls[stage(name)] for name in self.policy.retrievers if stage(name) in recalls},
+            context_recall=recalls.get(CONTEXT),
             failures=tuple(failures_of(query, retrieval, ranks, self.policy)),
         )
 
-    def _retrievers(self, query: GoldQuery, retrieval: Retrieval) -> dict[str, float]:
-        recalls = {}
-        for name in self.policy.retrievers if query.must_retrieve else ():
-            if name in retrieval.stages:
-                ranks = [rank_of(label, retrieval.stages[name], retrieval.unit) for label in query.must_retrieve]
-                recalls[name] = recall(ranks, query.k)
-            elif stage(name) not in self.policy.excused:
-                raise RecallwrightError(
-                    f"gate.retrievers.{name} is gated, but that stage was not captured. Check capture.stages.{name}."
-                )
-        return recalls
-
-    def _compared(self, result: QueryResult) -> QueryResult:
-        """Adds how the query stands against its baseline entry."""
-        query, entry = result.gold, self._entry(result.gold)
-        if entry is None:
-            return result
-        before = entry.rescore(query, result.hits)
-        if isinstance(before, str):
-            return result.model_copy(update={"notes": (f"not compared with the baseline: {before}",)})
-        slipped = self._slipped(result, before, entry)
-        # Only the query's own checks forgive a slip. The means go by the real ranks.
+    def _compared(self, result: QueryResult, before: Before | str | None) -> QueryResult:
+        """Applies the rule for red: a firm loss fails the query, and a slip does not count against its floor."""
+        if not isinstance(before, Before):
+            return result.model_copy(update={"notes": (f"not compared with the baseline: {before}",)} if before else {})
+        query, lost = result.gold, losses(before, result, result.gold.k)
+        slipped = self._slipped(result, before)
         ranks = [query.k if at in slipped else rank for at, rank in enumerate(result.ranks)]
         reaches_floor = bool(slipped) and recall(ranks, query.k) >= query.floor - EPSILON
         failures = [each for each in result.failures if not (reaches_floor and each.check == "floor")]
-        # A subset has too few queries for its means to be judged, and noise could hide a lost query in a mean.
-        falls = [*_recall_fall(result, before, ranks)] if self.scope == "subset" or self.policy.noisy else []
-        falls += _stage_falls(result, before, len(slipped)) if self.scope == "subset" else ()
-        if not any(each.check in ("floor", "context") for each in failures):
-            failures += falls[:1]
-        update = {"before": before, "failures": tuple(failures), "slipped": tuple(slipped.values())}
+        # A label that has left the hits has left the stages too, and a missed floor names it already.
+        named = {each.label for each in lost if each.figure == RECALL and any(f.check == "floor" for f in failures)}
+        firm = {each.label: each for each in reversed(lost) if each.is_firm and each.label not in named}
+        if firm:
+            message = "; ".join(_firm_loss(query, loss) for _, loss in sorted(firm.items()))
+            failures.append(Failure(check="baseline", message=message))
+        labels = tuple(query.must_retrieve[at] for at in slipped)
+        update = {"before": before, "failures": tuple(failures), "slipped": labels}
         return result.model_copy(update=update | _movement(result, before))
 
-    def _slipped(self, result: QueryResult, before: Before, entry: Entry) -> dict[int, Label]:
-        k, slack = result.gold.k, self.policy.rank_slack
-        # A slip that was signed for may stay where it is. The limit is measured from k, so slips cannot add up.
-        last = k + slack if entry.accepted and not entry.failing else k
-        return {
-            at: result.gold.must_retrieve[at]
+    def _slipped(self, result: QueryResult, before: Before) -> list[int]:
+        """Lists the labels that slipped. One whose slip was signed for may stay where it is, but go no further."""
+        k, slack, entry = result.gold.k, self.policy.rank_slack, self._entry(result.gold)
+        last = k + slack if entry and entry.accepted and not entry.failing and result.gold.floor else k
+        return [
+            at
             for at, (then, now) in enumerate(zip(before.ranks, result.ranks, strict=True))
-            if result.retrieval.ordered and then and now and k - slack <= then <= last and k < now <= k + slack
-        }
+            if result.retrieval.ordered and then and then <= last and not within(now, k)
+            if Loss(RECALL, at, then, now, k).is_slip(slack)
+        ]
 
     def _with_status(self, result: QueryResult, may_be_signed: bool = True) -> QueryResult:
-        query, entry, failures = result.gold, self._entry(result.gold), result.failures
-        missing, notes = set(map(key_of, result.missing)), list(result.notes)
-        quarantined, accepted = query.quarantined_on(self.today), None
-        if failures and not result.leaks:
-            # Under rates, one asking may miss more than the entry's best. Only the test can say that it got worse.
-            labels = set() if self._rates(query) else missing
-            is_signed = may_be_signed and entry and entry.covers(query, {each.key for each in failures}, labels)
-            excuses = [each for each in (query.quarantine, entry.accepted if entry and is_signed else None) if each]
-            accepted = next((each for each in excuses if each.holds_on(self.today)), None)
-            notes += [f"no longer accepted; it was by {each}" for each in excuses if not accepted]
+        query, entry, notes = result.gold, self._entry(result.gold), list(result.notes)
+        failing = [each.key for each in result.failures]
+        missing = set(map(key_of, result.missing)) - set(map(key_of, result.slipped))
+        waivers = [
+            query.quarantine and Waiver(query.quarantine),
+            entry.waiver if may_be_signed and entry and entry.asks_the_same(query) else None,
+        ]
+        signed = [each.signature for each in waivers if failing and each and each.covers(failing, missing)]
+        accepted = next((each for each in signed if each.holds_on(self.today)), None)
+        notes += [f"no longer accepted; it was by {each}" for each in signed if not accepted]
         if entry and entry.is_overdue(self.today) and not entry.failing and entry.missing <= missing:
             notes.append(f"the loss is overdue; it was accepted by {entry.accepted}")
+        quarantined = query.quarantined_on(self.today)
         unheld = bool(result.ranks) and query.floor == 0 and result.before is None and not quarantined
-        status: Status = (
-            "fail" if failures and not accepted else "error" if unheld else "known-miss" if accepted else "pass"
-        )
-        can_be_waived = self.override is not None and not result.leaks and not self.is_protected(query)
+        status: Status = ("known-miss" if accepted else "fail") if failing else "error" if unheld else "pass"
+        override = Waiver(self.override) if self.override and not self.is_protected(query) else None
         return result.model_copy(
             update={
-                "status": status,
+                "status": "error" if unheld and accepted else status,
                 "unheld": unheld,
                 "notes": tuple(dict.fromkeys(notes)),
                 "accepted": Signature(**dict(accepted)) if accepted else None,
                 "quarantined": quarantined,
-                "fixed": bool(entry and entry.failing and not failures),
-                "waived": status == "fail" and can_be_waived,
+                "fixed": bool(entry and entry.failing and not failing),
+                "waived": status == "fail" and override is not None and override.covers(failing, missing),
             }
         )
 
     def _rates(self, query: GoldQuery) -> tuple[Asking, ...]:
-        entry = self._entry(query) if self.policy.noisy else None
+        entry = self._entry(query)
         return entry.askings_for(query) if entry else ()
 
     @cached_property
@@ -188,7 +198,7 @@ class Judge:
             failures = (*own, Failure(check="baseline", message=message))
         elif failing.intersection(test.in_doubt()):
             return failed_to_ask(
-                query, "it missed, and gate.noisy cannot ask again to tell a loss from noise. Run against the app."
+                query, "it missed, and could not be asked again to tell a loss from noise. Run against the app."
             )
         else:
             shown = min(results, key=severity)
@@ -207,9 +217,10 @@ def blocked(query: GoldQuery) -> QueryResult:
 
 
 def _as_stored(query: GoldQuery, stored: QueryResult) -> QueryResult:
-    kept = {"ranks", "missing", "should_ranks", "should_recall", "retrievers", "context_recall", "masked"}
+    ranks = "ranks", "stage_ranks", "last_ranks", "should_ranks"
+    kept = "retrieval", *ranks, "missing", "should_recall", "retrievers", "context_recall", "masked"
     return QueryResult(
-        **{name: getattr(stored, name) for name in ("retrieval", *kept)},
+        **{name: getattr(stored, name) for name in kept},
         id=query.id,
         status="pass",
         gold=query.model_copy(
@@ -220,16 +231,12 @@ def _as_stored(query: GoldQuery, stored: QueryResult) -> QueryResult:
     )
 
 
-def _recall_fall(result: QueryResult, before: Before, ranks: Ranks) -> Iterator[Failure]:
-    if before.recall and recall(ranks, result.gold.k) < before.recall - EPSILON:
-        yield Failure(check="baseline", message=shortfall(result.gold, result.ranks, f"baseline {before.recall:.2f}"))
-
-
-def _stage_falls(result: QueryResult, before: Before, slips: int) -> Iterator[Failure]:
-    now = stage_figures(result)
-    for name, then in stage_figures(before).items():
-        if now.get(name, then) < then - slips / len(result.ranks) - EPSILON:
-            yield Failure(check="baseline", message=f"recall in {name} = {now[name]:.2f} < baseline {then:.2f}")
+def _firm_loss(query: GoldQuery, loss: Loss) -> str:
+    was = f"{describe(query.must_retrieve[loss.label])} was at rank {loss.then}"
+    if loss.figure == CONTEXT:
+        return f"{was} and in the context in the baseline, and no longer reaches the context"
+    place = "" if loss.figure == RECALL else f" of {loss.figure}"
+    return f"{was}{place} in the baseline, and is now {f'at rank {loss.now}' if loss.now else 'missing'}"
 
 
 def _when_well(trouble: Trouble, query: GoldQuery) -> str:

@@ -6,18 +6,18 @@ from math import sqrt
 
 from recallwright.core import metrics
 from recallwright.core.models import EPSILON
-from recallwright.core.wording import join_first, pluralize, points
+from recallwright.core.wording import pluralize, points
 from recallwright.gate.budget import mean_usage, usage_changes
 from recallwright.gate.figures import CONTEXT, EMPTY, MRR, RECALL, Outcome, mean_of, one_by_one, stage, values_of
 from recallwright.gate.findings import Check, Finding
 from recallwright.gate.policy import Policy
-from recallwright.gate.rates import DEVIATIONS, variance_of_change
+from recallwright.gate.rates import DEVIATIONS, RECURRING, count, new_misses, variance_of_change
 from recallwright.gate.result import QueryResult
+from recallwright.gate.rule import losses
 from recallwright.gate.run import Change, Comparison, Metrics, Slice
 from recallwright.gate.statistics import change_of, detectable_drop, mean, percentile
 
 Results = Sequence[QueryResult]
-_NOTABLE_MRR_FALL = 0.05
 
 
 def metrics_of(results: Results) -> Metrics:
@@ -27,7 +27,7 @@ def metrics_of(results: Results) -> Metrics:
 
     def over(metric: Callable[[Outcome, QueryResult], float]) -> float | None:
         """Averages over each query's askings, and then over the queries."""
-        outcomes: Iterator[Sequence[Outcome]] = (one_by_one(result.askings) or [result] for result in scored)
+        outcomes: Iterator[Sequence[Outcome]] = (one_by_one(result.rated_askings) or [result] for result in scored)
         pairs = zip(outcomes, scored, strict=True)
         return mean([sum(metric(each, result) for each in asked) / len(asked) for asked, result in pairs])
 
@@ -56,56 +56,55 @@ def _common(results: Results) -> list[QueryResult]:
     return [result for result in results if result.delta is not None and not result.quarantined]
 
 
-def _change(figure: str, results: Results) -> Change | None:
+def _change(figure: str, results: Results, policy: Policy) -> Change | None:
     """Compares a figure's mean with the baseline's, over the queries for which both have it."""
-    pairs, variance = [], 0.0
+    pairs, variance, passing_faults, slips = [], 0.0, 0.0, []
     for result in _common(results):
-        before, k = result.before, result.gold.k
+        before, askings, k = result.before, result.rated_askings, result.gold.k
         assert before
-        then, now = mean_of(figure, before, before.askings, k), mean_of(figure, result, result.askings, k)
+        then, now = mean_of(figure, before, before.askings, k), mean_of(figure, result, askings, k)
         if then is None or now is None:
             continue
-        pairs.append((before.counted.get(figure, then), now))
-        if result.askings:
-            samples = values_of(figure, before, before.askings, k), values_of(figure, result, result.askings, k)
+        pairs.append((then, now))
+        slips += [min(cost, max(then - now, 0)) for cost in _slip_costs(figure, result, policy.rank_slack)]
+        misses = new_misses(before.askings, askings, k)
+        if 0 < count(misses) < min(RECURRING, count(askings)):
+            askings = tuple(each for each in askings if each not in misses)
+            passing_faults += abs((mean_of(figure, result, askings, k) or 0) - now)
+        if askings:
+            samples = values_of(figure, before, before.askings, k), values_of(figure, result, askings, k)
             variance += variance_of_change(*samples, result.changed)
-    return change_of(pairs, sqrt(variance) / len(pairs)) if pairs else None
+    if not pairs:
+        return None
+    forgiven = passing_faults + (slips[0] if len(slips) == 1 else 0)
+    return change_of(pairs, sqrt(variance) / len(pairs), forgiven / len(pairs))
 
 
-def compare(results: Results) -> Comparison | None:
-    common, recall, empty_rate = _common(results), _change(RECALL, results), _change(EMPTY, results)
+def _slip_costs(figure: str, result: QueryResult, slack: int) -> Iterator[float]:
+    """Gives the most that each of the query's slips can take from the figure."""
+    assert result.before
+    for loss in losses(result.before, result, result.gold.k) if result.retrieval.ordered else ():
+        if loss.is_slip(slack) and loss.figure == (RECALL if figure == MRR else figure):
+            yield 1 / (loss.then if figure == MRR else len(result.ranks))
+
+
+def compare(results: Results, policy: Policy) -> Comparison | None:
+    common, recall, empty_rate = _common(results), _change(RECALL, results, policy), _change(EMPTY, results, policy)
     if recall is None or empty_rate is None:
         return None
     return Comparison(
         recall=recall,
         empty_rate=empty_rate,
-        mrr=_change(MRR, common) if all(result.retrieval.ordered for result in common) else None,
+        mrr=_change(MRR, common, policy) if all(result.retrieval.ordered for result in common) else None,
         usage=usage_changes(results),
         overlap=mean([result.overlap for result in common if result.overlap is not None]),
         detectable_drop=detectable_drop([result.delta or 0 for result in common]),
     )
 
 
-def remark_on_ranks(results: Results) -> Iterator[Finding]:
-    """Warns where labels moved down. Recall is blind to the order within the top k, and a generator often is not."""
-    kept = {
-        each.id: [metrics.reciprocal_rank(ranks, each.gold.k) for ranks in (each.before.ranks, each.ranks)]
-        for each in _common(results)
-        if each.before and each.retrieval.ordered and each.delta == 0 and not each.askings
-    }
-    then, now = (mean([pair[side] for pair in kept.values()]) or 0 for side in (0, 1))
-    if then - now > _NOTABLE_MRR_FALL:
-        lower = [name for name, (before, after) in kept.items() if after < before]
-        message = (
-            f"labels moved down within the top k: where recall is unchanged, MRR fell from {then:.2f} to {now:.2f}"
-        )
-        details = (join_first(lower), "To fail on this, set gate.mrrTolerance or give those queries a maxRank.")
-        yield Finding(level="warn", check=Check.RANKS, message=message, details=details)
-
-
 def judge_fall(check: Check, subject: str, change: Change, tolerance: float) -> Iterator[Finding]:
     noise = DEVIATIONS * change.noise
-    if -change.delta > max(tolerance, noise) + EPSILON:
+    if -change.delta - change.forgiven > max(tolerance, noise) + EPSILON:
         message = (
             f"{subject} fell by {points(change.delta)}, from {change.before:.3f} to {change.after:.3f} "
             f"over {pluralize(change.queries, 'query')}; the tolerance is {points(tolerance)}"
@@ -115,7 +114,7 @@ def judge_fall(check: Check, subject: str, change: Change, tolerance: float) -> 
 
 
 def _more_empty(subject: str, change: Change | None) -> Iterator[Finding]:
-    if change and change.delta > DEVIATIONS * change.noise + EPSILON:
+    if change and change.delta - change.forgiven > DEVIATIONS * change.noise + EPSILON:
         message = (
             f"{subject} rose from {change.before:.1%} to {change.after:.1%} of {pluralize(change.queries, 'query')}"
         )
@@ -135,11 +134,9 @@ def judge_means(comparison: Comparison | None, figures: Metrics, policy: Policy)
 
 
 def judge_context(results: Results, policy: Policy) -> Iterator[Finding]:
-    """Judges mean recall in the context, unless floors of 1 check it strictly, query by query."""
+    """Judges mean recall in the context."""
     packed = [each for each in results if each.context_recall is not None and not each.quarantined]
-    if not policy.noisy and all(each.gold.floor == 1 for each in packed):
-        return
-    if change := _change(CONTEXT, packed):
+    if change := _change(CONTEXT, packed, policy):
         yield from judge_fall(Check.CONTEXT, "recall in the context", change, policy.tolerance)
     elif any(each.gold.floor == 0 and each.before for each in packed):
         message = "nothing checks the context: it has no floor and no baseline. Accept this run, or set a floor."
@@ -153,12 +150,12 @@ def judge_slices(results: Results, policy: Policy, gated: bool) -> Iterator[tupl
             members[name].append(result)
     for name, group in sorted(members.items()):
         common = _common(group)
-        change = _change(RECALL, common)
+        change = _change(RECALL, common, policy)
         held = gated and len(common) >= policy.slice_min_queries
         findings: list[Finding] = []
         if change and held:
             findings += judge_fall(Check.SLICE, f"recall in {name}", change, policy.slice_tolerance)
-            findings += _more_empty(f"the empty-result rate in {name}", _change(EMPTY, common))
+            findings += _more_empty(f"the empty-result rate in {name}", _change(EMPTY, common, policy))
         average = mean([result.recall or 0 for result in group]) or 0
         yield (
             Slice(name=name, queries=len(group), recall=average, change=change, gated=held, failed=bool(findings)),
@@ -173,11 +170,11 @@ def _judge_retriever(name: str, results: Results, policy: Policy, gated: bool) -
     average = mean([result.retrievers[name] for result in group])
     if average is None:
         return
-    change, floor = _change(stage(name), group), policy.retrievers[name].floor
+    change, floor = _change(stage(name), group, policy), policy.retrievers[name].floor
     findings: list[Finding] = []
     if gated and change:
         findings += judge_fall(Check.RETRIEVER, f"recall of the {name} retriever", change, policy.tolerance)
-    if gated and average < floor - (DEVIATIONS * change.noise if change else 0) - EPSILON:
+    if gated and average < floor - (DEVIATIONS * change.noise + change.forgiven if change else 0) - EPSILON:
         message = f"recall of the {name} retriever is {average:.3f}; its floor is {floor:.2f}"
         findings.append(Finding(level="fail", check=Check.RETRIEVER, message=message))
     if gated and not change and not floor:

@@ -8,15 +8,19 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
+from recallwright.core.hits import Hits
+from recallwright.core.labels import names, options_of
 from recallwright.core.wording import join_first, pluralize
 from recallwright.gate.budget import costs_of, limits_of
 from recallwright.gate.contract_checks import ContractCheck, unproven
-from recallwright.gate.figures import MRR, stage, stage_figures
+from recallwright.gate.figures import MRR, Outcome, stage, stage_figures
 from recallwright.gate.findings import Check, Finding
-from recallwright.gate.policy import Policy
+from recallwright.gate.policy import MRR_TOLERANCE, Policy
 from recallwright.gate.result import QueryResult
 
 ANSWER, LATENCY, SHOWN_ANSWER = "answer", "latency", "shownAnswer"
+TEXT = "hits:text"
+HIT_FIELDS = {f"hits:{field}": field for field in ("document", "page", "score")}
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,7 @@ def gaps_in(results: Sequence[QueryResult], stages: Collection[str], policy: Pol
         if lacking := [each.id for each in answered if name not in each.retrieval.stages]:
             problem = f"{name} in capture.stages is unverified: {_of(lacking, answered)}"
             yield Gap(stage(name), Check.STAGES, problem, "Check its url and hits")
-    yield from _dropped_stages(answered, set(map(stage, stages)))
+    yield from _dropped(answered, set(map(stage, stages)))
     checked = [each for each in results if each.gold.answer_contains or (each.gold.no_answer and policy.abstention)]
     if lacking := [each.id for each in checked if each.retrieval.answer is None]:
         problem = f"answerContains and gate.abstention are unverified: no answer was captured for {join_first(lacking)}"
@@ -68,18 +72,41 @@ def settle(gaps: Sequence[Gap], policy: Policy, unprovided: Collection[str]) -> 
         yield Finding(level="warn", check=Check.EXCUSED, message=f"{name} is excused: {reason}", details=details)
 
 
-def _dropped_stages(answered: Sequence[QueryResult], configured: set[str]) -> Iterator[Gap]:
-    """Finds what only the baseline demands. A stage that the config names too is reported once, for the config."""
-    dropped = defaultdict(list)
+def has_text(result: QueryResult) -> bool:
+    """Says whether the hits have text, and those of each label too. An id alone gives the model nothing to read."""
+    groups = (
+        [hit for hit in result.hits if any(names(option, hit) for option in options_of(label))]
+        for label in result.gold.must_retrieve
+    )
+    return all(any((hit.text or "").strip() for hit in hits) for hits in (result.hits, *filter(None, groups)))
+
+
+def parts_of(outcome: Outcome, hits: Hits, stages: Collection[str], with_text: bool) -> set[str]:
+    """Names what a reply had besides its ids."""
+    fields = {name for name, field in HIT_FIELDS.items() if any(getattr(hit, field) is not None for hit in hits)}
+    return {*fields, *map(stage, stages), *stage_figures(outcome), *([TEXT] if with_text else [])}
+
+
+def _dropped(answered: Sequence[QueryResult], configured: set[str]) -> Iterator[Gap]:
+    """Finds what the baseline's replies had and today's lack. A stage of the config is reported for the config."""
+    dropped, seen = defaultdict(list), set()
     for result in answered:
-        came = set(map(stage, result.retrieval.stages))
-        for name in stage_figures(result.before).keys() - stage_figures(result).keys() if result.before else ():
-            if name not in configured or name in came:
+        if before := result.before:
+            has = parts_of(result, result.hits, result.retrieval.stages, TEXT in before.had and has_text(result))
+            ungated = stage_figures(before).keys() - stage_figures(result).keys()
+            seen |= has
+            for name in ({*before.had} - has - configured) | (ungated & has) | (ungated - configured):
                 dropped[name].append(result.id)
-    for name, ids in sorted(dropped.items()):
-        problem = f"{name} is unverified: the baseline has it for {join_first(ids, 3)}, and this run did not measure it"
-        fix = "Restore it in capture.stages and gate.retrievers, or drop it with a signed `baseline update`"
-        yield Gap(name, Check.BASELINE, problem, fix)
+    # Only some documents have pages, for example, so such a field is lost when no hit has it any more.
+    for name in sorted(dropped.keys() - (seen & HIT_FIELDS.keys())):
+        ids, (kind, _, what) = join_first(dropped[name], 3), name.partition(":")
+        if kind == "hits":
+            problem = f"the hits have no {what}, and the baseline's had, for {ids}"
+            fix = f"Check what the index returns, and capture.{what}"
+        else:
+            problem = f"{name} is unverified: the baseline has it for {ids}, and this run did not measure it"
+            fix = "Restore it in the app, in capture.stages and in gate.retrievers"
+        yield Gap(name, Check.BASELINE, problem, f"{fix}, or drop it with a signed `baseline update`")
 
 
 def _unmeasured_means(results: Sequence[QueryResult], policy: Policy) -> Iterator[Gap]:
@@ -91,7 +118,7 @@ def _unmeasured_means(results: Sequence[QueryResult], policy: Policy) -> Iterato
         if lacking := [each.id for each in results if name not in costs_of(each.retrieval.usage)]:
             problem = f"gate.budget.{name} is unverified: {_of(lacking, results)}"
             yield Gap(f"budget:{name}", Check.BUDGET, problem, "It is read from the app's spans: check capture.traces")
-    if policy.mrr_tolerance is not None and not all(each.retrieval.ordered for each in results):
+    if policy.mrr_tolerance not in (None, MRR_TOLERANCE) and not all(each.retrieval.ordered for each in results):
         problem = 'gate.mrrTolerance needs ranks, and capture.order is "none"'
         yield Gap(MRR, Check.MRR, problem, "Remove one of them")
 

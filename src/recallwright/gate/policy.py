@@ -4,6 +4,8 @@ from pydantic import Field, StrictBool
 
 from recallwright.core.models import Count, Id, Model, Share, Text
 
+MRR_TOLERANCE = 0.05
+
 
 class RetrieverGate(Model):
     floor: Share = 0.0
@@ -28,12 +30,12 @@ class Policy(Model):
     """How far the mean of one tag or persona may fall."""
     slice_min_queries: Count = 20
     """Smaller slices are only reported."""
-    mrr_tolerance: Share | None = None
-    """How far mean MRR may fall below the baseline. Without it, the order within the top k never blocks."""
-    rank_slack: int = Field(default=0, ge=0, strict=True)
+    mrr_tolerance: Share | None = MRR_TOLERANCE
+    """How far mean MRR may fall below the baseline. With null, the order within the top k never blocks."""
+    rank_slack: int = Field(default=1, ge=0, strict=True)
     """A label that the baseline has within this many ranks of k may slip this far past k without failing its query."""
     noisy: StrictBool = False
-    """Judges by how often each query finds its labels, for an app that answers differently each time."""
+    """Insists that the baseline has rates, for an app that answers differently each time."""
     no_answer_score: float | None = None
     """A noAnswer query fails only on a hit that scores this or more."""
     latency_budget_ms: float | None = Field(default=None, gt=0)

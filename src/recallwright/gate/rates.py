@@ -1,4 +1,4 @@
-"""The statistics of `gate.noisy`: whether something goes wrong for a query more often than in the baseline.
+"""The statistics of rates: whether something goes wrong for a query more often than in the baseline.
 
 Each thing that can go wrong, such as one label missing or one check failing, is counted over the askings of the
 baseline and of the run. The counts are compared with Fisher's exact test, one-sided.
@@ -24,6 +24,10 @@ DEVIATIONS, FALSE_ALARMS_PER_MEAN = 3.72, 0.0001
 """How many standard deviations of noise a mean may fall, and how often a normal variable falls further."""
 _UNSTEADY_ASKINGS = 3
 _SUSPICIOUS = 0.2
+RECURRING = 3
+"""How often a steady query must miss before that is more than a passing fault."""
+_CLEAN_ASKINGS = 10
+"""How many good askings clear one such miss. One bad replica in three gets through them once in sixty times."""
 
 
 class Trouble(NamedTuple):
@@ -65,6 +69,14 @@ def rate_of(askings: Sequence[Asking], k: int) -> Rate:
 def is_unsteady(askings: Sequence[Asking], k: int) -> bool:
     """Says whether the askings differ in which labels they find or which checks they fail."""
     return len({(tuple(within(rank, k) for rank in each.ranks), each.failing) for each in askings}) > 1
+
+
+def new_misses(then: Sequence[Asking], now: Sequence[Asking], k: int) -> list[Asking]:
+    """Picks the askings of a steady query that failed, or got no hits, as it never did in the baseline."""
+    if not then or is_unsteady(then, k):
+        return []
+    could_be_empty = any(each.empty for each in then)
+    return [each for each in now if set(each.failing) - set(then[0].failing) or (each.empty and not could_be_empty)]
 
 
 def threshold_for(unsteady: int, baseline_askings: int) -> float:
@@ -124,6 +136,11 @@ class RateTest:
             and (p <= _SUSPICIOUS or now == asked)
             and p_value(then, asked_then, now + left, MOST_ASKINGS) <= self.threshold
         ]
+
+    def may_recur(self) -> bool:
+        """Says whether a steady query has missed, and further askings must show whether it goes on missing."""
+        misses, asked = count(new_misses(self.then, self.now, self.k)), count(self.now)
+        return misses < RECURRING and asked - misses < _CLEAN_ASKINGS * misses
 
     def _counts(self) -> list[tuple[Trouble, int, int]]:
         if not (now := self._tally(self.now)):

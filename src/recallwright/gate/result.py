@@ -10,10 +10,14 @@ from recallwright.core.gold import GoldQuery
 from recallwright.core.hits import Hits, Retrieval, Usage
 from recallwright.core.labels import Label
 from recallwright.core.models import EPSILON, Record, Signature
+from recallwright.gate.migration import without_counted
 
 Status = Literal["pass", "fail", "known-miss", "error", "blocked"]
 Owner = Literal["isolation", "ingestion", "first-stage", "ranking", "generation", "label", "unknown"]
 QueryCheck = Literal["floor", "baseline", "maxRank", "noAnswer", "mustNotRetrieve", "isolation", "context", "answer"]
+LEAKS = ("mustNotRetrieve", "isolation")
+Ranks = tuple[int | None, ...]
+"""The rank of each must-label, also beyond k."""
 
 
 class Failure(Record):
@@ -28,18 +32,23 @@ class Failure(Record):
 
     @property
     def is_leak(self) -> bool:
-        return self.check in ("mustNotRetrieve", "isolation")
+        return self.check in LEAKS
 
 
 class Asking(Record):
     """One outcome of asking a query, and how often it came."""
 
     times: int = Field(default=1, ge=1, le=1000)
-    ranks: tuple[int | None, ...] = ()
+    ranks: Ranks = ()
     empty: bool = False
     retrievers: dict[str, float] = Field(default_factory=dict)
     context_recall: float | None = None
     failing: tuple[str, ...] = ()
+
+    @property
+    def stage_ranks(self) -> dict[str, Ranks]:
+        """Has none, since rates keep only each stage's recall."""
+        return {}
 
 
 class Rate(Record):
@@ -56,8 +65,13 @@ class Before(Record):
     """The query in the baseline, scored under today's labels."""
 
     recall: float | None = None
-    ranks: tuple[int | None, ...] = ()
+    ranks: Ranks = ()
+    stage_ranks: dict[str, Ranks] = Field(default_factory=dict)
+    last_ranks: Ranks = ()
+    """In the turn's last search. It is empty where that is unknown."""
     hits: Hits = ()
+    had: tuple[str, ...] = ()
+    """What its reply had, such as `hits:text` and `stage:pool`, which today's must have too."""
     retrievers: dict[str, float] = Field(default_factory=dict)
     context_recall: float | None = None
     longest_hit: int | None = None
@@ -65,15 +79,12 @@ class Before(Record):
     askings: tuple[Asking, ...] = ()
     rate: Rate | None = None
     """Set where the baseline has rates for the query as it is today."""
-    counted: dict[str, float] = Field(default_factory=dict)
-    """As in the baseline's entry."""
+
+    _migrated = model_validator(mode="before")(staticmethod(without_counted))
 
     @property
     def empty(self) -> bool:
         return not self.hits
-
-    def has_more_context_than(self, now: float | None) -> bool:
-        return now is not None and now < (self.context_recall or 0) - EPSILON
 
 
 class Triage(Record):
@@ -98,9 +109,12 @@ class QueryResult(Record):
     retrieval: Retrieval = Retrieval()
     recall: float | None = None
     missing: tuple[Label, ...] = ()
-    ranks: tuple[int | None, ...] = ()
-    """The rank of each must-label, also beyond k."""
-    should_ranks: tuple[int | None, ...] = ()
+    ranks: Ranks = ()
+    stage_ranks: dict[str, Ranks] = Field(default_factory=dict)
+    """The ranks in each gated stage, by names such as `stage:context`."""
+    last_ranks: Ranks = ()
+    """The ranks in the last search, where a label may be found in any of several."""
+    should_ranks: Ranks = ()
     should_recall: float | None = None
     retrievers: dict[str, float] = Field(default_factory=dict)
     """Recall of each gated retriever."""
@@ -127,8 +141,11 @@ class QueryResult(Record):
     unstable: bool = False
     """Asked more than once, with different outcomes."""
     askings: tuple[Asking, ...] = ()
-    """Every asking, under `gate.noisy`. The recalls are then means, and the hits are those of one asking."""
+    """Every asking, from which a baseline takes its rates."""
+    varied: bool = False
+    """The askings differed in their spacing, so that a cache in the app could not answer them all alike."""
     rate: Rate | None = None
+    """Set where the query was judged by rates. The recalls are then means, and the hits are those of one asking."""
     changed: bool = False
     """The askings show that something goes wrong more often than in the baseline."""
     slipped: tuple[Label, ...] = ()
@@ -161,6 +178,11 @@ class QueryResult(Record):
         return self.retrieval.hits
 
     @property
+    def rated_askings(self) -> tuple[Asking, ...]:
+        """Gives the askings that count in the means. Without rates, only the worst does, which the result shows."""
+        return self.askings if self.rate else ()
+
+    @property
     def measured(self) -> bool:
         return self.error is None and self.status != "blocked"
 
@@ -176,7 +198,8 @@ class QueryResult(Record):
 
     @property
     def context_fell(self) -> bool:
-        return self.before is not None and self.before.has_more_context_than(self.context_recall)
+        then = self.before.context_recall if self.before else None
+        return then is not None and self.context_recall is not None and self.context_recall < then - EPSILON
 
     @property
     def leaks(self) -> bool:

@@ -47,7 +47,9 @@ class Change(Record):
     interval: tuple[float, float]
     """95% paired bootstrap interval of the delta."""
     noise: float = 0.0
-    """The standard deviation of the delta between runs of an unchanged app, under `gate.noisy`."""
+    """The standard deviation of the delta between runs of an unchanged app, where the baseline has rates."""
+    forgiven: float = 0.0
+    """How much of the fall is not held against the run: a lone slip, and misses that did not come again."""
 
     @property
     def delta(self) -> float:

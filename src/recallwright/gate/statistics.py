@@ -42,13 +42,14 @@ def bootstrap_interval(deltas: Sequence[float], seed: int = 0) -> tuple[float, f
     return float(low), float(high)
 
 
-def change_of(pairs: Sequence[tuple[float, float]], noise: float = 0.0) -> Change:
+def change_of(pairs: Sequence[tuple[float, float]], noise: float = 0.0, forgiven: float = 0.0) -> Change:
     return Change(
         queries=len(pairs),
         before=fsum(before for before, _ in pairs) / len(pairs),
         after=fsum(after for _, after in pairs) / len(pairs),
         interval=bootstrap_interval([after - before for before, after in pairs]),
         noise=noise,
+        forgiven=forgiven,
     )
 
 

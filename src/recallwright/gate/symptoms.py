@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from recallwright.core.wording import join_first, pluralize
+from recallwright.gate.baseline import Baseline
 from recallwright.gate.findings import Check, Finding
 from recallwright.gate.owed import SHOWN_ANSWER, Gap
 from recallwright.gate.policy import Policy
@@ -22,6 +23,25 @@ def page_faults(results: Sequence[QueryResult]) -> Iterator[Finding]:
     if thrown := _by_cause(results, lambda result: result.retrieval.page_errors):
         message = f"the page threw {pluralize(len(thrown), 'uncaught error')}, such as {thrown[0]}"
         yield Finding(level="warn", check=Check.PAGE, message=message, details=thrown)
+
+
+def shorter_lists(results: Sequence[QueryResult], baseline: Baseline | None) -> Iterator[Finding]:
+    """Notices that the app returns fewer hits than it did, as when its top 5 became a top 3.
+
+    One list may well get shorter, under a threshold for scores. It proves a change only where all lists were full.
+    """
+    compared = [each for each in results if each.before and each.before.hits and each.hits and each.ranks]
+    pairs = [(len(each.before.hits), len(each.hits)) for each in compared if each.before and not each.quarantined]
+    if not pairs:
+        return
+    then, now = map(max, zip(*pairs, strict=True))
+    shorter = sum(after < before for before, after in pairs)
+    lengths = {len(entry.hits) for entry in baseline.queries if entry.must_retrieve} if baseline else set()
+    was_fixed = len(lengths) <= 1 and all(then >= each.gold.k for each in compared)
+    if now < then and 2 * shorter > len(pairs) and (shorter >= _COMMON_COUNT or was_fixed):
+        message = f"the lists got shorter: the longest has {pluralize(now, 'hit')}, and had {then} in the baseline"
+        fix = "Check how many hits the app asks for, and any threshold. If it is meant, sign a `baseline update`."
+        yield Finding(level="fail", check=Check.SHORT, message=message, details=(fix,))
 
 
 def unseen_answers(results: Sequence[QueryResult]) -> Iterator[Gap]:

@@ -6,16 +6,18 @@ from dataclasses import dataclass, field
 
 from recallwright.core.validation import choose_from
 from recallwright.core.wording import join_first, pluralize
-from recallwright.gate import rates, symptoms
+from recallwright.gate import noise, symptoms
 from recallwright.gate.budget import judge_budget
 from recallwright.gate.contract_checks import ContractCheck, mismatches
 from recallwright.gate.findings import Check, Finding
 from recallwright.gate.judge import Judge
-from recallwright.gate.means import compare, judge_context, judge_means, judge_slices, metrics_of, remark_on_ranks
+from recallwright.gate.means import compare, judge_context, judge_means, judge_slices, metrics_of
 from recallwright.gate.owed import contract_gaps, gaps_in, settle
 from recallwright.gate.policy import Policy
+from recallwright.gate.rates import ADVISED_REPEAT
 from recallwright.gate.result import QueryResult, Replay
-from recallwright.gate.run import Change, Metrics, Run, RunInfo, run_from
+from recallwright.gate.rule import is_worse
+from recallwright.gate.run import Metrics, Run, RunInfo, run_from
 
 ACCEPT_COMMAND = "recallwright baseline update {run} --by NAME --reason TEXT"
 
@@ -43,54 +45,40 @@ def judge_run(info: RunInfo, seen: Observations, judge: Judge, explanations: Seq
     results, policy = seen.results, judge.policy
     answered = {result.id for result in results}
     absent = [name for name in seen.selected if name not in answered]
-    measured = sum(result.measured for result in results)
     # A mean over the survivors would look like a measurement of the whole.
-    whole = bool(results) and not absent and measured == len(results)
-    figures = metrics_of(results) if whole else Metrics()
-    comparison = compare(results) if whole else None
+    whole = bool(results) and not absent and all(result.measured for result in results)
     gated = whole and info.scope == "full"
-    slices = list(judge_slices(results, judge.policy, gated)) if whole else []
+    figures, comparison = (metrics_of(results), compare(results, policy)) if whole else (Metrics(), None)
+    slices = list(judge_slices(results, policy, gated)) if whole else []
 
-    means = [*judge_means(comparison, figures, judge.policy), *judge_context(results, judge.policy)] if gated else []
-    means += [finding for _, findings in slices for finding in findings]
-    means += judge_budget(results, policy) if gated else ()
-    if judge.override and not _protected_loss(results, judge):
-        means = [each.model_copy(update={"waived": each.level == "fail"}) for each in means]
-
+    falls = [
+        *symptoms.shorter_lists(results if whole else (), judge.baseline),
+        *noise.recurring_misses(results, info.repeat),
+    ]
+    falls += [finding for _, findings in slices for finding in findings]
+    if gated:
+        falls[:0] = *judge_means(comparison, figures, policy), *judge_context(results, policy)
+        falls += judge_budget(results, policy)
+    gaps = [*gaps_in(results, info.stages, policy, gated), *contract_gaps(seen.contract)]
     findings = [
         *seen.findings,
         *explanations,
         *_contract(seen),
         *_failures(seen),
-        *means,
+        *_overridden(falls, results, judge),
         *_errors(seen, absent, judge.baseline is not None),
+        *settle([*gaps, *symptoms.unseen_answers(results if seen.smoke else ())], policy, info.unprovided),
+        *symptoms.page_faults(results),
+        *symptoms.retried(results, info.repeat),
+        *symptoms.inverted_scores(results, policy),
+        *_remarks(seen, must_bite=seen.smoke or gated),
+        *noise.unrated(results, info.repeat, seen.accept_command),
+        *noise.false_alarms(results, comparison if gated else None, [each for each, _ in slices]),
+        *(_idle_settings(results, policy) if gated else ()),
     ]
-    gaps = [*gaps_in(results, info.stages, policy, gated), *contract_gaps(seen.contract)]
-    gaps += symptoms.unseen_answers(results) if seen.smoke else ()
-    findings += [*settle(gaps, policy, info.unprovided), *symptoms.page_faults(results)]
-    findings += [*symptoms.retried(results, info.repeat), *symptoms.inverted_scores(results, policy)]
-    findings += [*_remarks(seen, policy, must_bite=seen.smoke or gated), *_unrated(seen, info)]
-    findings += remark_on_ranks(results) if not any(each.check == Check.MRR for each in means) else ()
-    if policy.noisy and whole:
-        changes = [comparison.recall, comparison.empty_rate, comparison.mrr] if comparison and gated else []
-        findings += _noise(results, [*changes, *(each.change for each, _ in slices if each.gated)])
-    findings += _idle_settings(results, judge.policy) if gated else ()
-    if not seen.selected and not any(each.level == "error" for each in seen.findings) and info.scope != "shard":
-        message = (
-            "no gold query was selected. Check -k, --query and, for a smoke run, that some queries are tagged smoke."
-        )
-        findings.append(Finding(level="error", check=Check.INCOMPLETE, message=message))
-    if judge.override and any(finding.blocks for finding in findings):
-        message = (
-            "an override cannot waive an error, a contract mismatch, a leak, a protected tag or a test of your own"
-        )
-        findings.append(Finding(level="info", check=Check.OVERRIDE, message=message))
-    if info.shard:
-        message = f"shard {info.shard.index} of {info.shard.count} is provisional until `recallwright merge`"
-        findings.append(Finding(level="info", check=Check.SHARD, message=message))
     return run_from(
         info.model_copy(update={"override": judge.override, "policy": policy}),
-        findings,
+        [*findings, *_closing(info, seen, judge, findings)],
         complete=(bool(seen.selected) or info.scope == "shard") and not absent and not seen.interrupted,
         outside_findings=tuple(seen.findings),
         metrics=figures,
@@ -102,19 +90,28 @@ def judge_run(info: RunInfo, seen: Observations, judge: Judge, explanations: Seq
     )
 
 
-def _protected_loss(results: Sequence[QueryResult], judge: Judge) -> bool:
-    return any(judge.is_protected(result.gold) and _got_worse(result) for result in results)
+def _overridden(falls: list[Finding], results: Sequence[QueryResult], judge: Judge) -> list[Finding]:
+    """Waives what fell in the run as a whole, unless a protected query has a share in it."""
+    protected = (each for each in results if judge.is_protected(each.gold) and not each.quarantined)
+    if judge.override is None or any(map(is_worse, protected)):
+        return falls
+    return [each.model_copy(update={"waived": each.level == "fail"}) for each in falls]
 
 
-def _got_worse(result: QueryResult) -> bool:
-    if result.before is None or result.delta is None or result.quarantined:
-        return False
-    return (
-        result.delta < 0
-        or result.context_fell
-        or bool(result.before.hits and not result.hits)
-        or any(result.retrievers.get(name, then) < then for name, then in result.before.retrievers.items())
-    )
+def _closing(info: RunInfo, seen: Observations, judge: Judge, findings: Sequence[Finding]) -> Iterator[Finding]:
+    if not seen.selected and not any(each.level == "error" for each in seen.findings) and info.scope != "shard":
+        message = (
+            "no gold query was selected. Check -k, --query and, for a smoke run, that some queries are tagged smoke."
+        )
+        yield Finding(level="error", check=Check.INCOMPLETE, message=message)
+    if judge.override and any(finding.blocks for finding in findings):
+        message = (
+            "an override cannot waive an error, a contract mismatch, a leak, a protected tag or a test of your own"
+        )
+        yield Finding(level="info", check=Check.OVERRIDE, message=message)
+    if info.shard:
+        message = f"shard {info.shard.index} of {info.shard.count} is provisional until `recallwright merge`"
+        yield Finding(level="info", check=Check.SHARD, message=message)
 
 
 def _idle_settings(results: Sequence[QueryResult], policy: Policy) -> Iterator[Finding]:
@@ -150,38 +147,9 @@ def _failures(seen: Observations) -> Iterator[Finding]:
         failed = [each for each in seen.results if each.status == "fail" and each.waived == waived and not each.leaks]
         if failed:
             # Without the baseline or its rates, a known miss cannot be told from a new one. That is an error.
-            is_sure = not seen.missing_baseline and not all(map(_lacks_rates, failed))
+            is_sure = not seen.missing_baseline and not all(map(noise.lacks_rates, failed))
             message = f"{pluralize(len(failed), 'query')} failed: {join_first([each.id for each in failed])}"
             yield Finding(level="fail" if is_sure else "warn", check=Check.QUERIES, message=message, waived=waived)
-
-
-def _lacks_rates(result: QueryResult) -> bool:
-    return bool(result.askings) and not (result.before and result.before.rate) and not result.quarantined
-
-
-def _unrated(seen: Observations, info: RunInfo) -> Iterator[Finding]:
-    if unrated := [result.id for result in seen.results if _lacks_rates(result)]:
-        first = f"recallwright run --repeat {rates.ADVISED_REPEAT}, and then " if info.repeat < 2 else ""
-        message = (
-            f"gate.noisy is set, and the baseline has no rates for {join_first(unrated, 3)}. "
-            f"Record them: {first}{seen.accept_command}"
-        )
-        yield Finding(level="error", check=Check.BASELINE, message=message)
-
-
-def _noise(results: Sequence[QueryResult], changes: Sequence[Change | None]) -> Iterator[Finding]:
-    """Says how much was asked, and how often an unchanged app would be red."""
-    if not (rated := [(each.before.askings, each.gold.k) for each in results if each.before and each.before.rate]):
-        return
-    unsteady = sum(rates.is_unsteady(*each) for each in rated)
-    threshold = rates.threshold_for(unsteady, min(rates.count(askings) for askings, _ in rated))
-    alarms = threshold * (unsteady + 1) + rates.FALSE_ALARMS_PER_MEAN * sum(bool(c and c.noise) for c in changes)
-    askings = sum(rates.count(each.askings) for each in results) / len(results)
-    message = (
-        f"judged by rates: {unsteady:,} of {pluralize(len(rated), 'query')} unsteady in the baseline, "
-        f"{askings:.2f} askings a query; expect at most about {alarms * 1000:.1f} false alarms in 1,000 runs"
-    )
-    yield Finding(level="info", check=Check.NOISE, message=message)
 
 
 def _errors(seen: Observations, absent: list[str], has_baseline: bool) -> Iterator[Finding]:
@@ -200,10 +168,10 @@ def _errors(seen: Observations, absent: list[str], has_baseline: bool) -> Iterat
         yield Finding(level="error", check=Check.INCOMPLETE, message=message)
     if any(result.status == "blocked" for result in seen.results) and not mismatches(seen.contract):
         yield Finding(level="error", check=Check.INCOMPLETE, message="some queries were blocked and not asked")
-    if seen.missing_baseline and any(each.measured and not _lacks_rates(each) for each in seen.results):
+    if seen.missing_baseline and any(each.measured and not noise.lacks_rates(each) for each in seen.results):
         message = f"the baseline {seen.missing_baseline} does not exist. Create it from this run: {seen.accept_command}"
         yield Finding(level="error", check=Check.BASELINE, message=message)
-    elif unheld := [result.id for result in seen.results if result.unheld and not result.askings]:
+    elif unheld := [result.id for result in seen.results if result.unheld and not noise.lacks_rates(result)]:
         fix = "Accept this run" if has_baseline else "Raise the floor, or set gate.baseline and accept this run"
         message = (
             f"nothing checks {join_first(unheld)} yet: no floor and no baseline entry. {fix}: {seen.accept_command}"
@@ -221,17 +189,17 @@ def _could_fail(result: QueryResult) -> bool:
     return bool(result.before and result.before.recall) or (result.gold.floor > 0 and result.status == "pass")
 
 
-def _remarks(seen: Observations, policy: Policy, must_bite: bool) -> Iterator[Finding]:
+def _remarks(seen: Observations, must_bite: bool) -> Iterator[Finding]:
     results = seen.results
     if results and not any(_could_fail(result) or result.unheld for result in results):
         message = "no selected query could fail: each is quarantined or already finds nothing. Add one that passes."
         yield Finding(level="error" if must_bite else "warn", check=Check.TOOTHLESS, message=message)
     scored = [result for result in results if result.ranks and result.hits]
-    if not policy.noisy and (unstable := [each.id for each in results if each.unstable]):
+    if unstable := [each.id for each in results if each.unstable and not each.rate]:
         message = (
             f"{pluralize(len(unstable), 'query')} gave different outcomes when asked again: {join_first(unstable, 3)}"
         )
-        advice = "If the app answers differently each time, as when a model rewrites the query, set gate.noisy."
+        advice = f"If the app varies by design, run with --repeat {ADVISED_REPEAT} and update the baseline."
         yield Finding(level="warn", check=Check.UNSTABLE, message=f"{message}. {advice}")
     groups = [
         ("warn", Check.SHORT, "got fewer than k hits", [each for each in scored if each.retrieval.depth < each.gold.k]),

@@ -1,6 +1,5 @@
-"""Shortcuts in which a change makes the gate itself easier to pass. Called out for the reviewer, never blocking."""
+"""Ways in which a change makes the gate itself easier to pass. Only a removed query blocks."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date
 
@@ -9,7 +8,7 @@ from recallwright.core.labels import describe, key_of
 from recallwright.core.models import EPSILON
 from recallwright.core.wording import join_first, pluralize
 from recallwright.gate.baseline import Baseline, Entry
-from recallwright.gate.figures import EMPTY, MRR, RECALL, gain, mean_of, stage_figures
+from recallwright.gate.figures import RECALL, mean_of
 from recallwright.gate.findings import Check, Finding
 
 
@@ -26,12 +25,16 @@ def weakened(reference: Baseline, queries: Sequence[GoldQuery], current: Baselin
         details += [f"{name}: its entry was removed from the baseline" for name in dropped]
     for entry in current.queries if current and current is not reference else ():
         details += [f"{entry.id}: {change}" for change in _newly_accepted(reference.entries.get(entry.id), entry)]
-    if current and current is not reference and not details:
-        details += _lowered_means(reference, current)
     if not details:
         return []
     message = f"the gate was weakened in {pluralize(len(details), 'way')}"
     return [Finding(level="warn", check=Check.WEAKENED, message=message, details=tuple(details))]
+
+
+def removed(ids: Sequence[str], fix: str) -> list[Finding]:
+    """Reports the queries that the baseline has and the gold set no longer does, since nobody asked them."""
+    message = f"{pluralize(len(ids), 'query')} left the gold set, and nobody has signed for that: {join_first(ids, 3)}"
+    return [Finding(level="error", check=Check.REMOVED, message=f"{message}. {fix}")] if ids else []
 
 
 def asks_less(old: Entry, query: GoldQuery, today: date) -> bool:
@@ -42,20 +45,6 @@ def asks_less(old: Entry, query: GoldQuery, today: date) -> bool:
     same = {"query": query.query, "history": query.history, "quarantined": True}
     swapped = {"must_retrieve": query.must_retrieve} if len(query.must_retrieve) >= len(old.must_retrieve) > 0 else {}
     return not old.placeholder and any(_demands_dropped(old.model_copy(update=same | swapped), query, today))
-
-
-def _lowered_means(reference: Baseline, current: Baseline) -> Iterator[str]:
-    """Finds what single entries do not show: lower rates, or less counted in a mean."""
-    gains: dict[str, float] = defaultdict(float)
-    for old in reference.queries:
-        new = current.entries.get(old.id)
-        if new and new != old and new.must_retrieve == old.must_retrieve:
-            for figure in (RECALL, EMPTY, *stage_figures(old), *({MRR} & (old.counted.keys() | new.counted.keys()))):
-                then, now = (
-                    each.counted.get(figure, mean_of(figure, each, each.askings, each.k)) for each in (old, new)
-                )
-                gains[figure] += 0 if then is None or now is None else gain(figure, then, now)
-    return (f"the baseline's mean of {figure} was made worse" for figure, each in gains.items() if each < -EPSILON)
 
 
 def _demands_dropped(old: Entry, query: GoldQuery, today: date) -> Iterator[str]:
@@ -84,9 +73,14 @@ def _demands_dropped(old: Entry, query: GoldQuery, today: date) -> Iterator[str]
 
 def _newly_accepted(old: Entry | None, entry: Entry) -> Iterator[str]:
     signature = f"by {entry.accepted}" if entry.accepted else "without a signature"
-    if old and entry.loses_against(old):
+    if old and (entry.loses_against(old) or _has_lower_rate(entry, old)):
         yield f"a loss was accepted {signature}"
-    elif entry.failing and not (old and old.covers(entry, set(entry.failing), entry.missing)):
+    elif entry.failing and not (old and old.excuses(entry)):
         yield f"a miss was accepted {signature}"
     elif entry.failing and old and old.accepted != entry.accepted:
         yield f"a known miss was renewed {signature}"
+
+
+def _has_lower_rate(entry: Entry, old: Entry) -> bool:
+    then, now = (mean_of(RECALL, each, each.askings, each.k) or 0 for each in (old, entry))
+    return bool(old.askings_for(entry)) and now < then - EPSILON

@@ -12,7 +12,7 @@ from recallwright.config.settings import MAX_LANES
 from recallwright.core.errors import RecallwrightError
 from recallwright.engine.suite import Options, Suite
 from recallwright.files.reading import display_path, read_json
-from recallwright.gate.signatures import override_from
+from recallwright.gate.waivers import override_from
 
 SUITES = pytest.StashKey[dict[Path, Suite | RecallwrightError]]()
 _MAX_REPEAT = 100

@@ -85,7 +85,7 @@ def remarks(result: QueryResult) -> Iterator[str]:
 
 
 def rates_of(result: QueryResult) -> str | None:
-    """Says how often a query passed under `gate.noisy`, unless it always did."""
+    """Says how often a query passed, where it is judged by its rate, unless it always did."""
     now, then = result.rate, result.before and result.before.rate
     if now is None or all(rate.good == rate.askings for rate in (now, then) if rate):
         return None

@@ -7,6 +7,7 @@ from recallwright.core.models import EPSILON
 from recallwright.core.wording import pluralize, points
 from recallwright.gate.findings import Check, Finding
 from recallwright.gate.result import QueryResult, Status
+from recallwright.gate.rule import is_worse
 from recallwright.gate.run import Change, Run, Verdict
 
 # A detectable drop above this would read as "the gate catches nothing", when every query is still checked.
@@ -106,10 +107,12 @@ def worst(run: Run) -> list[QueryResult]:
     """Lists the failed queries and, where the run is red, those that passed their floor but pulled a mean down."""
     red = any(finding.level == "fail" for finding in run.findings)
     mean_fell = any(each.level == "fail" and each.check in (Check.MEAN, Check.SLICE) for each in run.findings)
+    mrr_fell = any(each.level == "fail" and each.check == Check.MRR for each in run.findings)
 
     def pulled_down(result: QueryResult) -> bool:
-        # Under `gate.noisy`, an unsteady query may only have been unlucky.
-        return red and result.status == "pass" and fell(result) and (not result.askings or result.changed or mean_fell)
+        # Where there are rates, an unsteady query may only have been unlucky.
+        has_share = fell(result) and (is_worse(result) or mean_fell)
+        return red and result.status == "pass" and (has_share or (mrr_fell and is_worse(result)))
 
     return sorted((each for each in run.queries if each.status == "fail" or pulled_down(each)), key=report_order)
 

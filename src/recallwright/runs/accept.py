@@ -1,22 +1,20 @@
-"""What `baseline update` may record."""
+"""What `baseline update` may record. The baseline is one accepted run, so a run is taken whole or not at all."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import date
 
 from recallwright.core.errors import RecallwrightError
-from recallwright.core.models import EPSILON, Signature
+from recallwright.core.models import Signature
 from recallwright.core.validation import choose_from
 from recallwright.gate.baseline import Baseline, Entry
-from recallwright.gate.figures import CONTEXT, MRR, gain, mean_of, stage, stage_figures
+from recallwright.gate.figures import CONTEXT, stage
 from recallwright.gate.findings import Check
-from recallwright.gate.owed import ANSWER
-from recallwright.gate.policy import Policy
+from recallwright.gate.owed import ANSWER, TEXT
 from recallwright.gate.rates import ADVISED_REPEAT, RateTest, count
 from recallwright.gate.result import QueryResult
 from recallwright.gate.run import Run
 from recallwright.gate.weakening import asks_less
-from recallwright.runs.counting import Step, gated_figures, with_counted
 from recallwright.runs.refusal import refusal, refuse_unmatched
 from recallwright.triage.rechunking import resizing
 
@@ -26,12 +24,14 @@ _CLEAR_DIFFERENCE = 0.002
 
 @dataclass
 class Acceptance:
+    """The next baseline, and the ids of the queries by what became of them."""
+
     baseline: Baseline
     recorded: list[str] = field(default_factory=list)
     signed: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
     unsigned_losses: list[str] = field(default_factory=list)
-    """Worse than before but not failing. They keep their old entries, so the next loss adds to this one."""
+    """Worse than before, though not failing. Only new queries were added, so the next loss adds to these."""
     unsigned_misses: list[str] = field(default_factory=list)
     """Failing, and so still red."""
     quarantined: list[str] = field(default_factory=list)
@@ -40,6 +40,42 @@ class Acceptance:
     """Removed from the gold set, or demanding less. They keep their entries, so every run calls them out."""
     lacks_rates: bool = False
     """The gate judges by rates, and the run did not measure them."""
+
+
+@dataclass(frozen=True)
+class _Offer:
+    """What a run has to say about one query, beside what the baseline says."""
+
+    result: QueryResult
+    entry: Entry
+    previous: Entry | None
+    is_worse: bool
+
+    @property
+    def is_miss(self) -> bool:
+        is_known = self.previous is not None and self.previous.excuses(self.entry) and not self.is_overdue
+        return (bool(self.entry.failing) and not is_known) or (self.is_worse and self.result.status == "fail")
+
+    @property
+    def is_still_owed(self) -> bool:
+        """Says whether what the previous entry's signature accepted is still so."""
+        entry, previous = self.entry, self.previous
+        return bool(previous and (entry.failing or (entry.missing and entry.found == previous.found)))
+
+    @property
+    def is_overdue(self) -> bool:
+        return bool(self.previous and self.previous.is_overdue(date.today())) and self.is_still_owed
+
+    @property
+    def is_new(self) -> bool:
+        return self.previous is None or not self.previous.demands_the_same(self.entry)
+
+    def asks_less(self, run: Run) -> bool:
+        if self.previous is None:
+            return False
+        # Another gold set may use the same id for a question of its own.
+        is_another = bool(run.gold_files) and not self.previous.asks_the_same(self.entry)
+        return is_another or asks_less(self.previous, self.result.gold, date.today())
 
 
 def override_of(run: Run) -> Signature | None:
@@ -51,117 +87,95 @@ def override_of(run: Run) -> Signature | None:
 def accept(
     run: Run, old: Baseline | None, signature: Signature | None, only: Collection[str] = (), insist: bool = False
 ) -> Acceptance:
-    """Gives the next baseline. Without a signature, nothing that the old one measured is lowered or removed."""
-    results, policy = acceptable(run, only), run.policy or Policy()
-    entries = dict(old.entries) if old else {}
-    if policy.noisy and run.repeat < 2:
-        if signature or not entries:
-            raise RecallwrightError(
-                f"This run cannot become the baseline: gate.noisy needs rates. Run with --repeat {ADVISED_REPEAT}."
-            )
-        return Acceptance(Baseline(queries=tuple(entries.values())), lacks_rates=True)
+    """Gives the next baseline. Without a signature, a run in which anything fell adds only its new queries."""
+    results, entries = acceptable(run, only), dict(old.entries) if old else {}
+    outcome = Acceptance(Baseline(queries=()), lacks_rates=bool(run.policy and run.policy.noisy) and run.repeat < 2)
+    if outcome.lacks_rates and not any(entry.askings for entry in entries.values()):
+        raise RecallwrightError(
+            f"This run cannot become the baseline: gate.noisy needs rates. Run with --repeat {ADVISED_REPEAT}."
+        )
     if not insist:
         refuse_unmatched(results, entries)
-    outcome, steps, today = Acceptance(Baseline(queries=())), [], date.today()
-    rechunked = resizing(run.queries)
-    means_fell = any(each.level == "fail" and each.check not in (Check.QUERIES, Check.TESTS) for each in run.findings)
-    for result in results:
-        previous = entries.get(result.id)
-        entry = _entry_of(result, previous, run, is_signed=signature is not None)
-        # A quarantine excuses a query for a while. It must not turn into a permanent, unsigned known miss.
-        miss = bool(entry.failing) and not _already_accepted(entry, previous)
-        miss |= result.changed and result.status == "fail"
-        loss = previous is not None and _is_loss(result, entry, previous, policy, bool(signature) or means_fell)
-        cut = previous is not None and asks_less(previous, result.gold, today)
-        # Another gold set may use the same id for a question of its own.
-        cut |= bool(run.gold_files and previous and not previous.asks_the_same(entry))
-        overdue = previous and previous.is_overdue(today) and (entry.failing or entry.found == previous.found)
-        if (miss or loss or overdue) and signature and (not result.quarantined or result.id in only):
-            entries[result.id] = entry.model_copy(update={"accepted": signature})
-            outcome.signed.append(result.id)
-        elif (miss or loss) and result.quarantined:
-            outcome.quarantined.append(result.id)
-        elif miss or (overdue and entry.failing and not result.quarantined):
-            outcome.unsigned_misses.append(result.id)
-        elif loss:
-            outcome.unsigned_losses.append(result.id)
-        elif cut and not signature:
-            outcome.unsigned_cuts.append(result.id)
-        elif previous is None or rechunked or _differs(entry, previous, policy):
-            kept = previous.accepted if previous and (entry.failing or entry.found == previous.found) else None
-            still_owed = kept if entry.failing or entry.missing else None
-            entries[result.id] = entry.model_copy(update={"accepted": still_owed})
-            outcome.recorded.append(result.id)
-        if previous and not result.quarantined:
-            steps.append(Step(result.gold, previous, entry, entries[result.id]))
-    entries |= {entry.id: entry for entry in with_counted(steps, policy, is_signed=signature is not None)}
-    if not only and not run.gold_files:
-        for name in sorted(entries.keys() - {result.id for result in results}):
-            (outcome.removed if signature or entries[name].placeholder else outcome.unsigned_cuts).append(name)
-    kept_ids = sorted(entries.keys() - set(outcome.removed))
-    outcome.baseline = Baseline(queries=tuple(entries[name] for name in kept_ids))
+    run_fell = any(each.level == "fail" and each.check not in (Check.QUERIES, Check.TESTS) for each in run.findings)
+    offers = [_offer(result, entries.get(result.id), run, signature is not None, run_fell) for result in results]
+    is_whole = bool(signature) or not (
+        run_fell or any(each.is_worse and not each.result.quarantined for each in offers)
+    )
+    rechunked = bool(resizing(run.queries))
+    for offer in offers:
+        name, entry, previous = offer.result.id, offer.entry, offer.previous
+        if (refused := _list_of_refused(offer, run, outcome, signature is not None, name in only)) is not None:
+            refused.append(name)
+        elif outcome.lacks_rates and (previous is None or not previous.askings_for(entry)):
+            continue
+        elif signature and (offer.is_miss or offer.is_worse or offer.is_overdue):
+            entries[name] = entry.model_copy(update={"accepted": signature})
+            outcome.signed.append(name)
+        elif previous is None or ((is_whole or offer.is_new) and (rechunked or previous.outcome() != entry.outcome())):
+            kept = previous.accepted if previous and offer.is_still_owed else None
+            entries[name] = entry.model_copy(update={"accepted": kept})
+            outcome.recorded.append(name)
+    for name in sorted(entries.keys() - {result.id for result in results}) if not only and not run.gold_files else ():
+        (outcome.removed if signature or entries[name].placeholder else outcome.unsigned_cuts).append(name)
+    outcome.baseline = Baseline(queries=tuple(entries[name] for name in sorted(entries.keys() - set(outcome.removed))))
     return outcome
 
 
-def _entry_of(result: QueryResult, previous: Entry | None, run: Run, is_signed: bool) -> Entry:
-    """Makes the result's entry, keeping from the previous one whatever this run has no better word on."""
+def _list_of_refused(offer: _Offer, run: Run, outcome: Acceptance, is_signed: bool, is_named: bool) -> list[str] | None:
+    """Finds the list of the outcome that says why the offer is not taken, if it is not."""
+    # A quarantine excuses a query for a while. It must not turn into a lasting known miss in passing.
+    if offer.result.quarantined and (offer.is_miss or offer.is_worse) and not (is_signed and is_named):
+        return outcome.quarantined
+    reasons = [
+        (offer.is_miss, outcome.unsigned_misses),
+        (offer.is_worse, outcome.unsigned_losses),
+        (offer.asks_less(run), outcome.unsigned_cuts),
+    ]
+    return next((names for applies, names in reasons if applies and not is_signed), None)
+
+
+def _offer(result: QueryResult, previous: Entry | None, run: Run, is_signed: bool, run_fell: bool) -> _Offer:
     entry = Entry.of(result)
     if previous is None:
-        return entry
-    if not is_signed and result.askings and (then := previous.askings_for(result.gold)):
-        # Keeping each lucky rate would lift the baseline above what the app does.
-        worse, better = (
-            RateTest(*sides, entry.k, _CLEAR_DIFFERENCE).worse()
-            for sides in ((then, entry.askings), (entry.askings, then))
-        )
-        adds_stage = stage_figures(entry).keys() - stage_figures(previous).keys()
-        if not worse and not (better and count(entry.askings) >= count(then)):
-            entry = entry if adds_stage else entry.with_askings(then).model_copy(update={"hits": previous.hits})
-    excused = run.policy.excused if run.policy else {}
+        return _Offer(result, entry, None, is_worse=False)
+    entry = _with_unmeasured(entry, previous, result, run)
+    entry = entry.model_copy(
+        update={"usage": (entry.usage or previous.usage) if is_signed else (previous.usage or entry.usage)}
+    )
+    is_worse = result.changed or entry.loses_against(previous)
+    if then := previous.askings_for(entry):
+        # Rates stand against fewer askings, and against luck, which would lift them above what the app does.
+        is_clear_gain = bool(entry.askings and RateTest(entry.askings, then, entry.k, _CLEAR_DIFFERENCE).worse())
+        is_measured = run.repeat > 1 and (is_signed or (is_clear_gain and count(entry.askings) >= count(then)))
+        explains_fall = is_signed and run_fell and (result.unstable or (result.delta or 0) < 0)
+        if not (is_measured or is_worse or explains_fall or (run.repeat > 1 and entry.had - previous.had)):
+            kept = entry.with_askings(then).model_copy(update={"varied": previous.varied})
+            entry = kept.model_copy(update={"stage_ranks": previous.stage_ranks, "last_ranks": previous.last_ranks})
+        elif not entry.askings:
+            is_worse = True
+    return _Offer(result, entry, previous, is_worse)
 
-    def is_kept(name: str) -> bool:
-        return name in run.unprovided or name in excused or run.via == "file" or result.empty
 
-    kept = {name: value for name, value in previous.retrievers.items() if is_kept(stage(name))}
-    lacks_context = entry.context_recall is None and is_kept(CONTEXT)
-    unchecked = {"context": lacks_context, "answer": result.retrieval.answer is None and is_kept(ANSWER)}
-    known_misses = {key for key in previous.failing if unchecked.get(key.partition(":")[0])}
+def _with_unmeasured(entry: Entry, previous: Entry, result: QueryResult, run: Run) -> Entry:
+    """Keeps what the previous entry measured and this run could not, since a missing measurement erases none."""
+    excused = {*run.unprovided, *(run.policy.excused if run.policy else ())}
+    lacking = {name for name in previous.had - entry.had if name in excused or result.empty}
+    unchecked = {"context": CONTEXT in lacking, "answer": result.retrieval.answer is None and ANSWER in excused}
+    same_labels = entry.must_retrieve == previous.must_retrieve
+    kept = {
+        "failing": tuple(
+            sorted({*entry.failing, *(key for key in previous.failing if unchecked.get(key.split(":")[0]))})
+        ),
+        "stages": tuple(sorted({*entry.stages, *(name for name in previous.stages if stage(name) in lacking)})),
+        "stage_ranks": {name: each for name, each in previous.stage_ranks.items() if name in lacking and same_labels}
+        | entry.stage_ranks,
+        "retrievers": {name: each for name, each in previous.retrievers.items() if stage(name) in lacking}
+        | entry.retrievers,
+        "context_recall": previous.context_recall if CONTEXT in lacking else entry.context_recall,
+    }
     return entry.model_copy(
-        update={
-            "failing": tuple(sorted({*entry.failing, *known_misses})),
-            "retrievers": kept | entry.retrievers,
-            "context_recall": previous.context_recall if lacks_context else entry.context_recall,
-            "usage": (entry.usage or previous.usage) if is_signed else (previous.usage or entry.usage),
-        }
+        update=kept | ({"longest_hit": previous.longest_hit, "textless": False} if TEXT in lacking else {})
     )
-
-
-def _is_loss(result: QueryResult, entry: Entry, previous: Entry, policy: Policy, is_strict: bool) -> bool:
-    """Says whether the entry is worse. A query's first rates may be below its one old asking, unless `is_strict`."""
-    if entry.loses_against(previous) or (previous.askings and not entry.askings):
-        return True
-    if entry.askings and not (is_strict or previous.askings):
-        return False
-    before = previous.rescore(entry, entry.hits)
-    # Rates under other demands still say how often the query found its labels.
-    then, k = previous if previous.askings else before, previous.k if previous.askings else entry.k
-    if isinstance(then, str):
-        return False
-    sides = (
-        (figure, mean_of(figure, then, previous.askings, k), mean_of(figure, entry, entry.askings, entry.k))
-        for figure in gated_figures(entry, policy)
-    )
-    return any(old is not None and new is not None and gain(figure, old, new) < -EPSILON for figure, old, new in sides)
-
-
-def _differs(entry: Entry, previous: Entry, policy: Policy) -> bool:
-    then, now = (mean_of(MRR, each, (), each.k) for each in (previous, entry))
-    moved = policy.mrr_tolerance is not None and then != now
-    return moved or previous.usage != entry.usage or previous.outcome() != entry.outcome()
-
-
-def _already_accepted(entry: Entry, previous: Entry | None) -> bool:
-    return previous is not None and previous.covers(entry, set(entry.failing), entry.missing)
 
 
 def acceptable(run: Run, only: Collection[str]) -> list[QueryResult]:

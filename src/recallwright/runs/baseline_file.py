@@ -2,18 +2,19 @@
 
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
+from typing import Any
 
-from recallwright.config.loading import Config
+from recallwright.config.loading import Config, overlay
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.models import Signature
 from recallwright.core.wording import join_first
 from recallwright.files.json_layout import lay_out
 from recallwright.files.large_json import read_listing
-from recallwright.files.reading import display_path
+from recallwright.files.reading import display_path, read_json
 from recallwright.files.writing import write_pieces
 from recallwright.gate.baseline import FORMAT_VERSION, Baseline, Entry
 from recallwright.gate.run import Run
-from recallwright.goldsets.file import gold_lock, load_queries
+from recallwright.goldsets.file import gold_lock, load_queries, read_gold_set
 from recallwright.runs.accept import Acceptance
 
 Accept = Callable[[Run, Baseline | None, Signature | None, Collection[str]], Acceptance]
@@ -57,6 +58,21 @@ def baseline_file(config: Config, run: Run) -> Path:
     return file
 
 
+def queries_held_by(config: Config) -> set[str]:
+    """Gives the ids of the gold queries of every profile that shares this config's baseline."""
+    files = list(config.settings.goldsets)
+    for data in every_profile(config):
+        if (config.folder / ((data.get("gate") or {}).get("baseline") or "")) == config.settings.gate.baseline:
+            files += [config.folder / name for name in data.get("goldsets") or ()]
+    return {query.id for file in dict.fromkeys(files) if file.is_file() for query in read_gold_set(file).queries}
+
+
+def every_profile(config: Config) -> list[dict[str, Any]]:
+    """Gives the config's file as each of its profiles sees it, unchecked, since a profile may need secrets."""
+    data = read_json(config.path) if config.path.is_file() else {}
+    return [data, *(overlay(data, each) for each in data.get("profiles", {}).values() if isinstance(each, dict))]
+
+
 def update_baseline(
     file: Path, run: Run, signature: Signature | None, only: Collection[str], config: Config | None, accept: Accept
 ) -> tuple[Acceptance, bool]:
@@ -71,6 +87,12 @@ def update_baseline(
                 raise RecallwrightError(
                     f"This run is older than the gold set: it lacks {join_first(newer)}. Run again."
                 )
+            # What only another profile asks has not left the gold set.
+            if old and (held := queries_held_by(config) - ran).intersection(old.entries):
+                kept = outcome.baseline.entries | {name: old.entries[name] for name in held & old.entries.keys()}
+                outcome.baseline = Baseline(queries=tuple(kept[name] for name in sorted(kept)))
+                outcome.removed = [name for name in outcome.removed if name not in held]
+                outcome.unsigned_cuts = [name for name in outcome.unsigned_cuts if name not in held]
         # A first baseline without its misses would look complete.
         writes = outcome.baseline.queries != old.queries if old else not outcome.unsigned_misses
         if writes:

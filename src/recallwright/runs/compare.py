@@ -1,7 +1,7 @@
 """Judges a new run with an old one in the place of the baseline."""
 
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,15 +17,14 @@ from recallwright.core.wording import join_first, pluralize
 from recallwright.files.reading import display_path, read_bytes
 from recallwright.files.writing import replacing
 from recallwright.gate.baseline import Baseline, Entry
-from recallwright.gate.figures import stage_figures
 from recallwright.gate.findings import Check, Finding
 from recallwright.gate.judge import Judge, failed_to_ask
-from recallwright.gate.owed import ANSWER
+from recallwright.gate.owed import ANSWER, HIT_FIELDS, TEXT
 from recallwright.gate.policy import Budget, Policy
 from recallwright.gate.result import QueryResult
 from recallwright.gate.run import Run, RunInfo
 from recallwright.gate.verdict import Observations
-from recallwright.gate.weakening import weakened
+from recallwright.gate.weakening import removed, weakened
 from recallwright.goldsets.file import load_queries
 from recallwright.runs.assembly import assemble
 from recallwright.runs.file import RUN_FILE, read_run, run_file
@@ -38,8 +37,8 @@ Stored = QueryResult | Retrieval
 _FAILED_BEFORE = Signature(by="the old run", reason="it failed there too")
 
 
-def compare_runs(old: Side, new: Side, queries: Sequence[GoldQuery], judge: Judge) -> Run:
-    """Scores both sides under the labels of `queries`."""
+def compare_runs(old: Side, new: Side, queries: Sequence[GoldQuery], judge: Judge, chosen: bool = False) -> Run:
+    """Scores both sides under the labels of `queries`. `chosen` says that the user named those, knowing the rest."""
     before, after = _retrievals(old, queries), _retrievals(new, queries)
     failed = _unusable(new, queries) if isinstance(new, Run) else {}
     # Part of a gold set is held query by query, as it is in a run.
@@ -48,15 +47,7 @@ def compare_runs(old: Side, new: Side, queries: Sequence[GoldQuery], judge: Judg
         queries = [query for query in queries if query.id in after or query.id in failed]
     if not any(query.id in before and (query.id in after or query.id in failed) for query in queries):
         raise RecallwrightError("the two runs have no gold query in common. Check that their query ids are the same.")
-    entries = []
-    for query in (each for each in queries if each.id in before):
-        was = before[query.id]
-        asked = was.gold if isinstance(was, QueryResult) else query
-        as_asked = query.model_copy(update={"query": asked.query, "history": asked.history, "persona": asked.persona})
-        result = _judged(judge, as_asked, was)
-        if not result.measured:
-            raise RecallwrightError(f"{query.id} cannot be scored in the old run: {result.error}")
-        entries.append(Entry.of(result).model_copy(update={"accepted": _FAILED_BEFORE}))
+    entries = [_entry_of(judge, query, before[query.id]) for query in queries if query.id in before]
     judge = replace(judge, baseline=Baseline(queries=tuple(entries)), scope="subset" if is_part else "full")
 
     results = [
@@ -64,39 +55,57 @@ def compare_runs(old: Side, new: Side, queries: Sequence[GoldQuery], judge: Judg
         for query in queries
         if query.id in after or query.id in failed
     ]
-    findings = []
-    if isinstance(old, Run):
-        held = (each for each in old.queries if each.measured and (each.id in after or not is_part))
-        reference = Baseline(queries=tuple(map(Entry.of, held)))
-        findings += weakened(reference, queries, reference, judge.today)
-    if only_new := [query.id for query in queries if query.id not in before]:
-        # With a broken old side, nothing holds these but their floors.
-        message = f"the old run has no result for {pluralize(len(only_new), 'query')}: {join_first(only_new, 3)}"
-        is_broken = not isinstance(old, Run) or not old.complete or any(not each.measured for each in old.queries)
-        findings.append(Finding(level="error" if is_broken else "warn", check=Check.INCOMPLETE, message=message))
+    findings = [*_asked_less(old, queries, is_part, chosen, judge), *_only_new(old, before, queries)]
     seen = Observations([query.id for query in queries], results, findings=findings)
     if isinstance(new, Run):
         seen.contract, seen.replays, seen.interrupted = new.contract, new.replays, not new.complete
         # Whether the gate was weakened is judged against the old run here, not against the baseline.
-        seen.findings += [each for each in new.outside_findings if each.check != Check.WEAKENED]
+        seen.findings += [each for each in new.outside_findings if each.check not in (Check.WEAKENED, Check.REMOVED)]
     info = RunInfo(scope=judge.scope, via="compare", **_owed(new, entries))
     return assemble(info, seen, judge)
 
 
+def _entry_of(judge: Judge, query: GoldQuery, was: Stored) -> Entry:
+    asked = was.gold if isinstance(was, QueryResult) else query
+    as_asked = query.model_copy(update={"query": asked.query, "history": asked.history, "persona": asked.persona})
+    result = _judged(judge, as_asked, was)
+    if not result.measured:
+        raise RecallwrightError(f"{query.id} cannot be scored in the old run: {result.error}")
+    return Entry.of(result).model_copy(update={"accepted": _FAILED_BEFORE})
+
+
+def _asked_less(old: Side, queries: Sequence[GoldQuery], is_part: bool, chosen: bool, judge: Judge) -> list[Finding]:
+    ids = {query.id for query in queries}
+    had = [each for each in old.queries if each.measured] if isinstance(old, Run) else []
+    gone = [each.id for each in had if each.id not in ids and not (is_part or chosen or each.gold.is_placeholder)]
+    reference = Baseline(queries=tuple(Entry.of(each) for each in had if each.id in ids or (chosen and not is_part)))
+    fix = "If that is meant, name today's gold set with --gold."
+    return [*removed(gone, fix), *weakened(reference, queries, reference, judge.today)]
+
+
+def _only_new(old: Side, before: Mapping[str, Stored], queries: Sequence[GoldQuery]) -> Iterator[Finding]:
+    if only_new := [query.id for query in queries if query.id not in before]:
+        # With a broken old side, nothing holds these but their floors.
+        message = f"the old run has no result for {pluralize(len(only_new), 'query')}: {join_first(only_new, 3)}"
+        is_broken = not isinstance(old, Run) or not old.complete or any(not each.measured for each in old.queries)
+        yield Finding(level="error" if is_broken else "warn", check=Check.INCOMPLETE, message=message)
+
+
 def _owed(new: Side, entries: Sequence[Entry]) -> dict[str, Any]:
     """Says what the new side had to measure, and what its source could not."""
-    lacking = () if _has_stages(new) else (ANSWER, *{name for entry in entries for name in stage_figures(entry)})
+    had = {name for entry in entries for name in entry.had}
     if not isinstance(new, Run):
-        return {"unprovided": lacking}
+        return {"unprovided": (ANSWER, *sorted(had))}
+    lacking = () if _has_stages(new) else (ANSWER, *sorted(had - {TEXT, *HIT_FIELDS}))
     return {"stages": new.stages, "repeat": new.repeat, "unprovided": (*new.unprovided, *lacking)}
 
 
 def _judged(judge: Judge, query: GoldQuery, stored: Stored) -> QueryResult:
     if isinstance(stored, Retrieval):
         return judge.conclude([judge(query, stored)])
-    if stored.askings and (stored.gold.must_retrieve != query.must_retrieve or stored.gold.digest() != query.digest()):
+    if stored.rate and (stored.gold.must_retrieve != query.must_retrieve or stored.gold.digest() != query.digest()):
         return failed_to_ask(query, "its rates were measured under other labels. Run again.")
-    return judge.conclude([judge.again(query, stored)], stored.askings)
+    return judge.conclude([judge.again(query, stored)], stored.rated_askings)
 
 
 def _with_old_hits(result: QueryResult, old: Stored | None) -> QueryResult:
@@ -147,13 +156,13 @@ def compare_files(old: Path, new: Path, gold: Sequence[Path], config: Config | N
     excused = after.policy.excused if isinstance(after, Run) and after.policy else {}
     policy = config.settings.gate.policy if config else Policy(excused=excused)
     # A run that was judged by rates shows one lucky asking of each query, so only its rates can be compared.
-    policy = policy.model_copy(update={"noisy": any(each.askings for run in runs for each in run.queries)})
+    policy = policy.model_copy(update={"noisy": any(each.rate for run in runs for each in run.queries)})
     # Hits from a file have no stages, and a TREC run has no times either.
     if not all(map(_has_stages, (before, after))):
         policy = policy.model_copy(update={"retrievers": {}})
     if not isinstance(after, Run):
         policy = policy.model_copy(update={"latency_budget_ms": None, "budget": Budget()})
-    run = compare_runs(before, after, queries, Judge(policy, override=override))
+    run = compare_runs(before, after, queries, Judge(policy, override=override), chosen=bool(gold))
     return run.model_copy(update={"subjects": {"old run": _subject(old, before), "new run": _subject(new, after)}})
 
 

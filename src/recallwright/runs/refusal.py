@@ -16,6 +16,7 @@ _FEWEST_UNMATCHED = 3
 _FEWEST_UNMATCHED_IN_PART = 5
 # A run with one of these errors has hits for every query, and yet does not show what the app does.
 _UNTRUSTWORTHY = (Check.STAGES, Check.UNVERIFIED, Check.SETTINGS, Check.RETRIES)
+_SIGNABLE = (Check.TESTS, Check.REMOVED)
 
 
 def refusal(run: Run, results: list[QueryResult], whole: bool) -> str | None:
@@ -36,7 +37,7 @@ def refusal(run: Run, results: list[QueryResult], whole: bool) -> str | None:
     if whole and (unasked := next((replay for replay in run.replays if replay.error), None)):
         return f"{unasked.id} as {unasked.persona}: {(unasked.error or '').rstrip('.')}. Mend that, and run again."
     outside = (
-        each for each in run.outside_findings if each.check == Check.PARITY or (whole and each.check != Check.TESTS)
+        each for each in run.outside_findings if each.check == Check.PARITY or (whole and each.check not in _SIGNABLE)
     )
     for finding in (*outside, *(each for each in run.findings if each.check in _UNTRUSTWORTHY)):
         if finding.blocks:

@@ -7,26 +7,24 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from recallwright.config.loading import Config, overlay
+from recallwright.config.loading import Config
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.gold import GoldSet
 from recallwright.core.hits import Hit
 from recallwright.core.labels import Label, Target, canonical, describe, fields_needed, names, options_of
 from recallwright.core.wording import join_first, pluralize
-from recallwright.files.reading import display_path, read_bytes, read_json
+from recallwright.files.reading import display_path, read_bytes
 from recallwright.files.writing import replacing
 from recallwright.gate.baseline import Baseline, Entry
 from recallwright.gate.checks import best_rank
 from recallwright.goldsets.file import gold_lock, read_gold_set, write_gold_set
 from recallwright.goldsets.renaming import Renamer, options_in
-from recallwright.runs.baseline_file import read_baseline, write_baseline
+from recallwright.runs.baseline_file import every_profile, read_baseline, write_baseline
 
 
 def baselines_of(config: Config) -> list[Path]:
     """Lists the baselines of all profiles. One that was left out would no longer know the labels' ranks."""
-    data = read_json(config.path)
-    profiles = [profile for profile in data.get("profiles", {}).values() if isinstance(profile, dict)]
-    gates = [overlay(data, profile).get("gate") or {} for profile in [data, *profiles]]
+    gates = [data.get("gate") or {} for data in every_profile(config)]
     paths = [
         config.settings.gate.baseline,
         *(config.folder / gate["baseline"] for gate in gates if gate.get("baseline")),
@@ -136,6 +134,9 @@ def _renamed_entry(entry: Entry, renamer: Renamer, were_wrong: bool) -> Entry:
     }
     if were_wrong:
         changes["ranks"] = tuple(_best_rank(label, rank, entry) for label, rank in zip(must, entry.ranks, strict=True))
+        # The rates counted how often the wrong name came back. Those of the right one were never measured.
+        if changes["ranks"] != entry.ranks:
+            changes |= {"askings": (), "varied": False}
     else:
         labelled = set(map(_name_of, _options(entry)))
         lists = [tuple(_renamed_hit(hit, renamer, labelled) for hit in hits) for hits in (entry.hits, *entry.searches)]
