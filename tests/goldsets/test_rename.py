@@ -4,6 +4,7 @@ import pytest
 
 from recallwright.core.hits import Hit
 from recallwright.gate.baseline import Baseline, Entry
+from recallwright.gate.result import Asking
 from recallwright.goldsets.file import load_queries
 from recallwright.runs.baseline_file import read_baseline, write_baseline
 from tests.gating import gate
@@ -164,3 +165,13 @@ def test_a_dry_run_writes_nothing():
     start(NAMES, NAMES)
     assert "4 labels renamed (dry run)" in gold("rename", "docs/*", "*", "--dry-run")
     assert labels() == NAMES
+
+
+@pytest.mark.parametrize(("returned", "askings"), [("old", (Asking(times=10, ranks=(1,)),)), ("new", ())])
+def test_rates_follow_a_renamed_document_and_go_with_a_label_that_was_wrong(returned, askings):
+    start(["old"], [returned])
+    [entry] = read_baseline(BASELINE).queries
+    write_baseline(BASELINE, Baseline(queries=(entry.with_askings([Asking(times=10, ranks=entry.ranks)]),)))
+    gold("rename", "old", "new")
+    [entry] = read_baseline(BASELINE).queries
+    assert (entry.ranks, entry.askings) == ((1,), askings)

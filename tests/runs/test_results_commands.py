@@ -76,6 +76,9 @@ def test_from_a_missing_baseline_to_a_signed_regression(run):
     assert "1 signed (q9)" in command("baseline", "update", "recall-results")
 
     suite(many(10, 9))
+    assert "1 query left the gold set" in run("--query", "q0", status=2)
+    assert "1 query left the gold set" in run(*OVERRIDE, status=2)
+    assert "1 removed (hard)" in command("baseline", "update", "recall-results", *SIGNED)
     output = run("--against", target, status=0)
     assert "q9: a loss was accepted by bo: hotfix" in output
     assert "hard: the query was removed" in output
@@ -89,6 +92,14 @@ def test_a_query_without_a_line_is_an_error_and_stages_are_unverified(run):
     assert "gate.retrievers is unverified" in said(read_run(Path("recall-results")), "stages")
     result = read(Path("recall-results/run.json"))
     assert (result["metrics"]["recall"], [each["status"] for each in result["queries"]]) == (None, ["pass", "error"])
+
+
+def test_a_query_that_only_another_profile_asks_has_not_left_the_gold_set(run):
+    cases = [(query("one"), "a"), (query("two"), "a")]
+    suite(cases, profiles={"few": {"goldsets": [str(gold_file([query("one")], "few.json"))]}})
+    command("baseline", "update", saved("first", gate(*cases)))
+    run("--profile", "few", status=0)
+    assert "unchanged" in command("baseline", "update", "recall-results", "--profile", "few", *SIGNED)
 
 
 def test_merged_shards_are_judged_as_the_whole_run_is(run):
