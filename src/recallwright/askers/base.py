@@ -7,6 +7,7 @@ from typing import Literal, Protocol, Self
 
 from recallwright.app.personas import Identities
 from recallwright.config.loading import Config
+from recallwright.core.errors import RecallwrightError
 from recallwright.core.hits import Retrieval
 from recallwright.core.question import Job
 from recallwright.gate.findings import Finding
@@ -46,6 +47,13 @@ class Asker(Protocol):
 
     def get(self, job: Job) -> Retrieval:
         """Returns the hits as they came, with nothing redacted."""
+
+    def late(self, final: bool = False) -> list[tuple[Job, Retrieval | RecallwrightError]]:
+        """Gives the jobs whose turn went on after `get`, each with what now stands in the place of its first reply.
+
+        It waits only with `final`, and then until no turn that has ended can change. More may be asked after that.
+        """
+        return []
 
     def close(self) -> None:
         """Stops whatever is still in flight."""

@@ -8,6 +8,7 @@ from recallwright.askers.base import Asker, AskerClass, AskOptions
 from recallwright.askers.browser.pool import Pool
 from recallwright.askers.file import FileAsker
 from recallwright.config.loading import Config
+from recallwright.core.errors import RecallwrightError
 from recallwright.core.hits import Retrieval
 from recallwright.core.question import Job, Question
 
@@ -34,6 +35,9 @@ class Askers:
 
     def get(self, job: Job) -> Retrieval:
         return self.for_question(job.question).get(job)
+
+    def late(self, final: bool = False) -> list[tuple[Job, Retrieval | RecallwrightError]]:
+        return [each for asker in dict.fromkeys([self.chosen, self.pool]) for each in asker.late(final)]
 
     def ask(self, question: Question) -> Retrieval:
         self.before_asking()
