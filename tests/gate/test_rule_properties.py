@@ -221,6 +221,20 @@ def test_a_retrievers_mean_is_held_like_that_of_the_hits(tmp_path, then, now, ve
     assert Team(tmp_path, ranks, stage="dense").run(ranks | {"moved": now}).verdict == verdict
 
 
+@pytest.mark.parametrize("floor", [0, 1])
+@pytest.mark.parametrize(("now", "verdict"), [(6, "pass"), (7, "fail")])
+def test_one_slip_passes_also_where_the_context_is_the_top_k_of_the_hits(floor, now, verdict):
+    def cases(moved):
+        lists = {name: listing(name, rank) for name, rank in {"moved": moved, "steady": 1}.items()}
+        return [
+            (query(name, name, floor=floor), got(hits, stages={"context": hits[:5]})) for name, hits in lists.items()
+        ]
+
+    baseline = baseline_of(*cases(5))
+    assert gate(*cases(5), baseline=baseline).verdict == "pass"
+    assert gate(*cases(now), baseline=baseline).verdict == verdict
+
+
 @pytest.mark.parametrize(("now", "verdict"), [(6, "pass"), (7, "fail")])
 def test_one_slip_does_not_fail_its_slice_either(tmp_path, now, verdict):
     ranks = crowd(0, 10, moved=5)
@@ -235,6 +249,7 @@ def test_a_query_that_left_the_gold_set_is_an_error_until_it_is_signed_for(tmp_p
     del ranks["leaving"]
     run = team.run(ranks)
     assert [run.verdict, team.merged(ranks).verdict, team.run(ranks, override=ANN).verdict] == ["error"] * 3
+    assert team.compared(run).verdict == "error"
     team.try_unsigned_update(run)
     assert team.run(ranks).verdict == "error"
     team.update(run, ANN)
@@ -260,6 +275,16 @@ def broken(folder, kind, tags=()):
 def test_an_override_waives_a_loss_unless_the_query_is_protected(tmp_path, kind, tags, verdict):
     team, now = broken(tmp_path, kind, tags)
     assert [team.run(now, override=ANN).verdict, team.merged(now, override=ANN).verdict] == [verdict] * 2
+
+
+def test_no_override_and_no_signature_passes_a_leak(tmp_path):
+    ranks = crowd(0, 10, leaking=1)
+    team = Team(tmp_path, ranks)
+    team.fields = {"leaking": {"mustNotRetrieve": ["other2"]}}
+    run = team.run(ranks, override=ANN)
+    assert (run.verdict, any(result.waived for result in run.queries)) == ("fail", False)
+    with pytest.raises(RecallwrightError, match="leak"):
+        team.update(run, ANN)
 
 
 @pytest.mark.parametrize("kind", BREAKS)
