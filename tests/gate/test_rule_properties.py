@@ -137,7 +137,10 @@ def test_the_moves_have_the_examples_of_the_manual_and_every_kind():
 def test_every_move_of_a_label_gets_its_status(tmp_path, settings, slack):
     moves = every_move(sizes=(1, 2, 3, 5, 6) if not settings else (3, 6))
     team, now = team_for(moves, tmp_path, **settings)
-    assert statuses(team.run(now)) == expected_statuses(moves, slack)
+    run = team.run(now)
+    assert statuses(run) == expected_statuses(moves, slack)
+    slips = {name for name, (k, _, *move) in moves.items() if movement(*move, k, slack) == "slip"}
+    assert {result.id for result in run.queries if result.slipped} == slips
 
 
 @pytest.mark.parametrize("stage", [None, "dense"])
@@ -192,6 +195,9 @@ MEANS = {
     "one slip in a small set": (4, [(5, 6)], "pass"),
     "one slip from the rank before k": (4, [(4, 6)], "pass"),
     "two slips in a small set": (10, [(5, 6), (5, 6)], "fail"),
+    "two slips, which both count": (100, [(5, 6), (5, 6)], "fail"),
+    "a slip beside a fall in MRR of exactly its tolerance": (10, [(5, 6), (1, 2)], "pass"),
+    "a slip beside a larger fall in MRR": (10, [(5, 6), (1, 3)], "fail"),
     "a slip beside a loss": (10, [(5, 6), (5, 8)], "fail"),
     "a slip beside a loss of exactly the tolerance": (100, [(5, 6), (5, 8)], "pass"),
     "one rank too far for a slip": (10, [(5, 7)], "fail"),
@@ -275,6 +281,37 @@ def broken(folder, kind, tags=()):
 def test_an_override_waives_a_loss_unless_the_query_is_protected(tmp_path, kind, tags, verdict):
     team, now = broken(tmp_path, kind, tags)
     assert [team.run(now, override=ANN).verdict, team.merged(now, override=ANN).verdict] == [verdict] * 2
+
+
+@pytest.mark.parametrize("kind", ["firm loss", "floor"])
+def test_a_protected_query_fails_under_an_override_also_where_no_mean_is_judged(tmp_path, kind):
+    team, now = broken(tmp_path, kind, ["legal"])
+    assert team.run(now, override=ANN, queries=("broken",)).verdict == "fail"
+
+
+def test_a_known_miss_covers_only_the_label_that_was_signed_for():
+    def status(hits):
+        gold = query(must="a b c")
+        return gate((gold, hits), baseline=baseline_of((gold, "a x y b z"))).queries[0].status
+
+    assert [status("a x y b z"), status("a x y w z")] == ["known-miss", "fail"]
+
+
+@pytest.mark.parametrize(
+    ("name", "rank", "fields"),
+    [("new", None, {"floor": 1}), ("held", 1, {"floor": 0}), ("held", 1, {"floor": 1, "k": 9})],
+    ids=["a new miss", "a lower floor", "a higher k"],
+)
+def test_an_unsigned_update_records_neither_a_miss_nor_a_lesser_demand(tmp_path, name, rank, fields):
+    ranks = crowd(0, 10, held=1)
+    team = Team(tmp_path, ranks, {"held": {"floor": 1}})
+    stored = team.file.read_bytes()
+    team.fields[name] = fields
+    run = team.run(ranks | {name: rank})
+    team.update(run)
+    assert team.file.read_bytes() == stored
+    team.update(run, ANN)
+    assert team.file.read_bytes() != stored
 
 
 def test_no_override_and_no_signature_passes_a_leak(tmp_path):
