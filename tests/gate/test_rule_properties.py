@@ -17,7 +17,7 @@ from recallwright.runs.accept import accept
 from recallwright.runs.baseline_file import read_baseline, write_baseline
 from recallwright.runs.file import read_run, write_run
 from recallwright.runs.merge import merge
-from tests.gating import ANN, baseline_of, command, gate, got, query
+from tests.gating import ANN, baseline_of, blocking, command, gate, got, many, query
 from tests.gold_commands import write
 from tests.scripted import LEAST, ScriptedAsker, scripted_run
 
@@ -188,6 +188,15 @@ def test_each_label_of_a_query_is_held_on_its_own():
     baseline = baseline_of((query(must="a b", floor=0), "a v w x y z"))
     assert run("a v w x y z", baseline).verdict == "pass"
     assert run("b v w x y z", baseline).verdict == "fail"
+
+
+def test_a_slip_does_not_excuse_the_fall_of_another_label_of_its_query():
+    def cases(hits):
+        return (query(must="a b", floor=0), hits), *many(9, 9)
+
+    baseline = baseline_of(*cases("a w x y b z"))
+    assert blocking(gate(*cases("a w x y z b"), baseline=baseline)) == set()
+    assert blocking(gate(*cases("w x y a z b"), baseline=baseline)) == {"mrr"}
 
 
 # The size of the gold set, what moves from which rank to which, and the verdict of the whole set at the defaults.
