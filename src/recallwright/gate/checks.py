@@ -158,14 +158,15 @@ def _answer(query: GoldQuery, retrieval: Retrieval, policy: Policy) -> Iterator[
     abstains = bool(policy.abstention) and normalise(policy.abstention or "") in answer[0]
     if query.no_answer and policy.abstention and not abstains:
         problems["abstention"] = f'the answer does not abstain: "{shorten(retrieval.answer, 80)}"'
-    if retrieval.citations is not None:
-        seen = (
-            hit for hits in (retrieval.hits, *retrieval.searches, retrieval.stages.get("context", ())) for hit in hits
-        )
-        known = {canonical(name) for hit in seen for name in (hit.id, hit.source)}
-        if unknown_ids := [cited for cited in retrieval.citations if canonical(cited) not in known]:
-            problems["citations"] = f"the answer cites {join_first(unknown_ids)}, which was not retrieved"
-        elif not retrieval.citations and retrieval.hits and not query.no_answer and not abstains:
-            problems["citations"] = "the answer cites nothing"
+    if retrieval.citations is not None and (fault := _citation_fault(retrieval, query.no_answer or abstains)):
+        problems["citations"] = fault
     for subject, message in problems.items():
         yield Failure(check="answer", subject=subject, message=message)
+
+
+def _citation_fault(retrieval: Retrieval, may_cite_nothing: bool) -> str | None:
+    lists = retrieval.hits, *retrieval.searches, retrieval.stages.get("context", ())
+    known = {canonical(name) for hits in lists for hit in hits for name in (hit.id, hit.source)}
+    if unknown := [cited for cited in retrieval.citations or () if canonical(cited) not in known]:
+        return f"the answer cites {join_first(unknown)}, which was not retrieved"
+    return "the answer cites nothing" if retrieval.hits and not retrieval.citations and not may_cite_nothing else None

@@ -1,6 +1,6 @@
 """Gives one query its status, against its gold labels and its baseline entry."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
@@ -145,33 +145,41 @@ class Judge:
         ]
 
     def _with_status(self, result: QueryResult, may_be_signed: bool = True) -> QueryResult:
-        query, entry, notes = result.gold, self._entry(result.gold), list(result.notes)
-        failing = [each.key for each in result.failures]
+        query, entry, failing = result.gold, self._entry(result.gold), [each.key for each in result.failures]
         missing = set(map(key_of, result.missing)) - set(map(key_of, result.slipped))
-        waivers = [
-            query.quarantine and Waiver(query.quarantine),
-            entry.waiver if may_be_signed and entry and entry.asks_the_same(query) else None,
+        signed = [
+            each.signature for each in self._waivers(query, may_be_signed) if failing and each.covers(failing, missing)
         ]
-        signed = [each.signature for each in waivers if failing and each and each.covers(failing, missing)]
         accepted = next((each for each in signed if each.holds_on(self.today)), None)
-        notes += [f"no longer accepted; it was by {each}" for each in signed if not accepted]
-        if entry and entry.is_overdue(self.today) and not entry.failing and entry.missing <= missing:
-            notes.append(f"the loss is overdue; it was accepted by {entry.accepted}")
+        notes = [] if accepted else [f"no longer accepted; it was by {each}" for each in signed]
+        notes += self._overdue(entry, missing) if entry else ()
         quarantined = query.quarantined_on(self.today)
         unheld = bool(result.ranks) and query.floor == 0 and result.before is None and not quarantined
-        status: Status = ("known-miss" if accepted else "fail") if failing else "error" if unheld else "pass"
-        override = Waiver(self.override) if self.override and not self.is_protected(query) else None
+        status = _status(is_failed=bool(failing) and not accepted, is_unheld=unheld, is_known=bool(accepted))
         return result.model_copy(
             update={
-                "status": "error" if unheld and accepted else status,
+                "status": status,
                 "unheld": unheld,
-                "notes": tuple(dict.fromkeys(notes)),
-                "accepted": Signature(**dict(accepted)) if accepted else None,
+                "notes": tuple(dict.fromkeys((*result.notes, *notes))),
+                "accepted": accepted and Signature(**dict(accepted)),
                 "quarantined": quarantined,
                 "fixed": bool(entry and entry.failing and not failing),
-                "waived": status == "fail" and override is not None and override.covers(failing, missing),
+                "waived": status == "fail" and self._overrides(query, failing, missing),
             }
         )
+
+    def _overdue(self, entry: Entry, missing: set[str]) -> Iterator[str]:
+        if entry.is_overdue(self.today) and not entry.failing and entry.missing <= missing:
+            yield f"the loss is overdue; it was accepted by {entry.accepted}"
+
+    def _waivers(self, query: GoldQuery, may_be_signed: bool) -> Iterator[Waiver]:
+        if query.quarantine:
+            yield Waiver(query.quarantine)
+        if may_be_signed and (entry := self._entry(query)) and entry.waiver and entry.asks_the_same(query):
+            yield entry.waiver
+
+    def _overrides(self, query: GoldQuery, failing: list[str], missing: set[str]) -> bool:
+        return bool(self.override and not self.is_protected(query) and Waiver(self.override).covers(failing, missing))
 
     def _rates(self, query: GoldQuery) -> tuple[Asking, ...]:
         entry = self._entry(query)
@@ -229,6 +237,10 @@ def _as_stored(query: GoldQuery, stored: QueryResult) -> QueryResult:
         recall=recall(stored.ranks, query.k) if stored.ranks else None,
         failures=tuple(each for each in stored.failures if each.check != "baseline"),
     )
+
+
+def _status(is_failed: bool, is_unheld: bool, is_known: bool) -> Status:
+    return "fail" if is_failed else "error" if is_unheld else "known-miss" if is_known else "pass"
 
 
 def _firm_loss(query: GoldQuery, loss: Loss) -> str:

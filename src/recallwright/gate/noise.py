@@ -1,6 +1,6 @@
 """What the rates say about a run as a whole."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from recallwright.core.wording import join_first, pluralize
 from recallwright.gate import rates
@@ -8,6 +8,8 @@ from recallwright.gate.findings import Check, Finding
 from recallwright.gate.result import Asking, QueryResult
 from recallwright.gate.run import Comparison, Slice
 
+Rated = list[tuple[QueryResult, tuple[Asking, ...]]]
+"""Results, each with its askings in the baseline."""
 # Each of the queries must also go on missing, which takes the false alarms down to about `rates.FALSE_ALARMS`.
 _TOO_MANY_MISSED = 0.01
 
@@ -27,28 +29,33 @@ def unrated(results: Sequence[QueryResult], repeat: int, accept_command: str) ->
 def recurring_misses(results: Sequence[QueryResult], repeat: int) -> Iterator[Finding]:
     """Fails a run in which steady queries keep missing now and then, as they do behind one bad replica.
 
-    No one query's rate shows that, so they are counted together. A query may only have looked steady. How often that
-    happens is estimated from the queries that missed exactly once in the baseline.
+    No one query's rate shows that, so they are counted together.
     """
     rated = [(each, then) for each, then in _with_rates(results) if not each.quarantined and not each.changed]
-    steady = [(each, then) for each, then in rated if not rates.is_unsteady(then, each.gold.k)]
-    misses = {each.id: rates.new_misses(then, each.askings, each.gold.k) for each, then in steady}
-    if not (recurring := {name: each for name, each in misses.items() if rates.count(each) >= rates.RECURRING}):
-        return
-    baseline_rates = (rates.rate_of(then, each.gold.k) for each, then in rated)
-    missed_once = sum(0 < rate.good == rate.askings - 1 for rate in baseline_rates)
-    asked_then = sum(rates.count(then) for _, then in steady)
-    chance = rates.p_value(missed_once, asked_then + missed_once, len(recurring), len(steady) * repeat)
-    empties = max(rates.count(one for one in each if one.empty) for each in recurring.values())
-    was_ever_empty = any(one.empty for each, then in rated if each.ranks for one in then)
-    if (len(recurring) > 1 and chance <= _TOO_MANY_MISSED) or (empties >= rates.RECURRING and not was_ever_empty):
-        asked = sum(rates.count(each.askings) for each, _ in steady if each.id in recurring)
+    misses = {each.id: rates.new_misses(then, each.askings, each.gold.k) for each, then in rated}
+    recurring = {name: each for name, each in misses.items() if rates.count(each) >= rates.RECURRING}
+    if recurring and (_are_too_many(len(recurring), rated, repeat) or _is_newly_empty(recurring.values(), rated)):
+        asked = sum(rates.count(each.askings) for each, _ in rated if each.id in recurring)
         message = (
             f"{pluralize(len(recurring), 'query')} that never missed in the baseline missed "
             f"{sum(map(rates.count, recurring.values()))} of {asked} askings: {join_first(list(recurring), 3)}"
         )
         fix = "Check that every replica of the app and of its index gives the same hits."
         yield Finding(level="fail", check=Check.UNSTABLE, message=message, details=(fix,))
+
+
+def _are_too_many(recurring: int, rated: Rated, repeat: int) -> bool:
+    """A query may only have looked steady. The queries that missed exactly once in the baseline show how often."""
+    steady = [then for each, then in rated if not rates.is_unsteady(then, each.gold.k)]
+    recorded = (rates.rate_of(then, each.gold.k) for each, then in rated)
+    missed_once = sum(0 < rate.good == rate.askings - 1 for rate in recorded)
+    asked_then = sum(map(rates.count, steady)) + missed_once
+    return recurring > 1 and rates.p_value(missed_once, asked_then, recurring, len(steady) * repeat) <= _TOO_MANY_MISSED
+
+
+def _is_newly_empty(misses: Iterable[list[Asking]], rated: Rated) -> bool:
+    keeps_coming = any(rates.count(one for one in each if one.empty) >= rates.RECURRING for each in misses)
+    return keeps_coming and not any(one.empty for each, then in rated if each.ranks for one in then)
 
 
 def false_alarms(
@@ -70,5 +77,5 @@ def false_alarms(
     yield Finding(level="info", check=Check.NOISE, message=message)
 
 
-def _with_rates(results: Sequence[QueryResult]) -> list[tuple[QueryResult, tuple[Asking, ...]]]:
+def _with_rates(results: Sequence[QueryResult]) -> Rated:
     return [(each, each.before.askings) for each in results if each.before and each.before.rate]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from recallwright.core.hits import Retrieval
 from recallwright.gate.figures import stage_figures
 from recallwright.gate.result import QueryResult
 
@@ -27,31 +28,30 @@ def worst_of(results: Sequence[QueryResult]) -> QueryResult:
 def joined(shown: QueryResult, results: Sequence[QueryResult]) -> QueryResult:
     """Gives the asking to show, with what the others saw or lacked."""
     answered = [each for each in results if each.measured and each.hits]
-    stages = {
-        name: hits
-        for name, hits in shown.retrieval.stages.items()
-        if all(name in each.retrieval.stages for each in answered)
-    }
-    fields = _distinct(each.retrieval.facts for each in results)
-    looked = [each.retrieval.answer_shown for each in results if each.retrieval.answer_shown is not None]
+    shared = set(shown.retrieval.stages).intersection(*(each.retrieval.stages for each in answered))
     judged = {
+        "retrieval": _joined_retrieval(shown.retrieval, [each.retrieval for each in results], shared),
         "unstable": any(each.unstable or differs(shown, each) for each in results),
         "fixed": all(each.fixed for each in results),
-        "context_recall": shown.context_recall if "context" in stages else None,
-        "retrievers": {
-            name: value for name, value in shown.retrievers.items() if all(name in each.retrievers for each in answered)
-        },
+        "context_recall": shown.context_recall if "context" in shared else None,
+        "retrievers": {name: value for name, value in shown.retrievers.items() if name in shared},
     }
+    return shown.model_copy(update=judged)
+
+
+def _joined_retrieval(shown: Retrieval, retrievals: Sequence[Retrieval], stages: set[str]) -> Retrieval:
+    fields = _distinct(each.facts for each in retrievals)
+    looked = [each.answer_shown for each in retrievals if each.answer_shown is not None]
     seen = {
-        "stages": stages,
-        "facts": {name: _distinct(each.retrieval.facts.get(name, ()) for each in results) for name in fields},
+        "stages": {name: hits for name, hits in shown.stages.items() if name in stages},
+        "facts": {name: _distinct(each.facts.get(name, ()) for each in retrievals) for name in fields},
         # Later askings of one question would flatter the prompt cache.
-        "usage": results[0].retrieval.usage,
+        "usage": retrievals[0].usage,
         "answer_shown": all(looked) if looked else None,
-        "page_errors": _distinct(each.retrieval.page_errors for each in results),
-        "retries": tuple(retry for each in results for retry in each.retrieval.retries),
+        "page_errors": _distinct(each.page_errors for each in retrievals),
+        "retries": tuple(retry for each in retrievals for retry in each.retries),
     }
-    return shown.model_copy(update={**judged, "retrieval": shown.retrieval.model_copy(update=seen)})
+    return shown.model_copy(update=seen)
 
 
 def severity(result: QueryResult) -> tuple[object, ...]:

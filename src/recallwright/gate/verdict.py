@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from recallwright.core.validation import choose_from
 from recallwright.core.wording import join_first, pluralize
 from recallwright.gate import noise, symptoms
 from recallwright.gate.budget import judge_budget
@@ -13,8 +12,7 @@ from recallwright.gate.findings import Check, Finding
 from recallwright.gate.judge import Judge
 from recallwright.gate.means import compare, judge_context, judge_means, judge_slices, metrics_of
 from recallwright.gate.owed import contract_gaps, gaps_in, settle
-from recallwright.gate.policy import Policy
-from recallwright.gate.rates import ADVISED_REPEAT
+from recallwright.gate.remarks import idle_settings, remarks_on
 from recallwright.gate.result import QueryResult, Replay
 from recallwright.gate.rule import is_worse
 from recallwright.gate.run import Metrics, Run, RunInfo, run_from
@@ -39,14 +37,17 @@ class Observations:
     smoke: bool = False
     interrupted: bool = False
 
+    @property
+    def absent(self) -> list[str]:
+        answered = {result.id for result in self.results}
+        return [name for name in self.selected if name not in answered]
+
 
 def judge_run(info: RunInfo, seen: Observations, judge: Judge, explanations: Sequence[Finding] = ()) -> Run:
     """Gives the verdict. `explanations` say what the failures have in common, and decide nothing."""
     results, policy = seen.results, judge.policy
-    answered = {result.id for result in results}
-    absent = [name for name in seen.selected if name not in answered]
     # A mean over the survivors would look like a measurement of the whole.
-    whole = bool(results) and not absent and all(result.measured for result in results)
+    whole = bool(results) and not seen.absent and all(result.measured for result in results)
     gated = whole and info.scope == "full"
     figures, comparison = (metrics_of(results), compare(results, policy)) if whole else (Metrics(), None)
     slices = list(judge_slices(results, policy, gated)) if whole else []
@@ -66,20 +67,23 @@ def judge_run(info: RunInfo, seen: Observations, judge: Judge, explanations: Seq
         *_contract(seen),
         *_failures(seen),
         *_overridden(falls, results, judge),
-        *_errors(seen, absent, judge.baseline is not None),
+        *_errors(seen),
+        *_unasked(seen),
+        *_unheld(seen, judge.baseline is not None),
         *settle([*gaps, *symptoms.unseen_answers(results if seen.smoke else ())], policy, info.unprovided),
         *symptoms.page_faults(results),
         *symptoms.retried(results, info.repeat),
         *symptoms.inverted_scores(results, policy),
-        *_remarks(seen, must_bite=seen.smoke or gated),
+        *_toothless(results, must_bite=seen.smoke or gated),
+        *remarks_on(results),
         *noise.unrated(results, info.repeat, seen.accept_command),
         *noise.false_alarms(results, comparison if gated else None, [each for each, _ in slices]),
-        *(_idle_settings(results, policy) if gated else ()),
+        *(idle_settings(results, policy) if gated else ()),
     ]
     return run_from(
         info.model_copy(update={"override": judge.override, "policy": policy}),
         [*findings, *_closing(info, seen, judge, findings)],
-        complete=(bool(seen.selected) or info.scope == "shard") and not absent and not seen.interrupted,
+        complete=(bool(seen.selected) or info.scope == "shard") and not seen.absent and not seen.interrupted,
         outside_findings=tuple(seen.findings),
         metrics=figures,
         comparison=comparison,
@@ -114,19 +118,6 @@ def _closing(info: RunInfo, seen: Observations, judge: Judge, findings: Sequence
         yield Finding(level="info", check=Check.SHARD, message=message)
 
 
-def _idle_settings(results: Sequence[QueryResult], policy: Policy) -> Iterator[Finding]:
-    """Settings that look like protection, and give none."""
-    for name, tolerance in (("tolerance", policy.tolerance), ("sliceTolerance", policy.slice_tolerance)):
-        if tolerance == 1:
-            message = f"gate.{name} is 1, which is 100 points and passes any fall. One point is 0.01."
-            yield Finding(level="warn", check=Check.SETTINGS, message=message)
-    tags = {tag.casefold(): tag for result in results for tag in result.gold.tags}
-    for tag in policy.protected_tags:
-        if tag.casefold() not in tags:
-            message = f"gate.protectedTags: no query is tagged {tag}. {choose_from(tag, tags.values())}"
-            yield Finding(level="warn", check=Check.SETTINGS, message=message)
-
-
 def _contract(seen: Observations) -> Iterator[Finding]:
     if broken := mismatches(seen.contract):
         unasked = any(result.status == "blocked" for result in seen.results)
@@ -152,15 +143,18 @@ def _failures(seen: Observations) -> Iterator[Finding]:
             yield Finding(level="fail" if is_sure else "warn", check=Check.QUERIES, message=message, waived=waived)
 
 
-def _errors(seen: Observations, absent: list[str], has_baseline: bool) -> Iterator[Finding]:
+def _errors(seen: Observations) -> Iterator[Finding]:
     causes: dict[str, list[str]] = defaultdict(list)
-    for name, error in [(each.id, each.error) for each in seen.results] + [
-        (f"{each.id} as {each.persona}", each.error) for each in seen.replays
-    ]:
+    errors = [(each.id, each.error) for each in seen.results]
+    for name, error in errors + [(f"{each.id} as {each.persona}", each.error) for each in seen.replays]:
         if error is not None:
             causes[error].append(name)
     for cause, names in causes.items():
         yield Finding(level="error", check=Check.CAPTURE, message=f"{join_first(names, 3)}: {cause}")
+
+
+def _unasked(seen: Observations) -> Iterator[Finding]:
+    absent = seen.absent
     explained = any(finding.level == "error" for finding in seen.findings)
     if seen.interrupted or (absent and not explained):
         why = "the run was interrupted" if seen.interrupted else "the run is incomplete"
@@ -168,6 +162,9 @@ def _errors(seen: Observations, absent: list[str], has_baseline: bool) -> Iterat
         yield Finding(level="error", check=Check.INCOMPLETE, message=message)
     if any(result.status == "blocked" for result in seen.results) and not mismatches(seen.contract):
         yield Finding(level="error", check=Check.INCOMPLETE, message="some queries were blocked and not asked")
+
+
+def _unheld(seen: Observations, has_baseline: bool) -> Iterator[Finding]:
     if seen.missing_baseline and any(each.measured and not noise.lacks_rates(each) for each in seen.results):
         message = f"the baseline {seen.missing_baseline} does not exist. Create it from this run: {seen.accept_command}"
         yield Finding(level="error", check=Check.BASELINE, message=message)
@@ -189,42 +186,7 @@ def _could_fail(result: QueryResult) -> bool:
     return bool(result.before and result.before.recall) or (result.gold.floor > 0 and result.status == "pass")
 
 
-def _remarks(seen: Observations, must_bite: bool) -> Iterator[Finding]:
-    results = seen.results
+def _toothless(results: Sequence[QueryResult], must_bite: bool) -> Iterator[Finding]:
     if results and not any(_could_fail(result) or result.unheld for result in results):
         message = "no selected query could fail: each is quarantined or already finds nothing. Add one that passes."
         yield Finding(level="error" if must_bite else "warn", check=Check.TOOTHLESS, message=message)
-    scored = [result for result in results if result.ranks and result.hits]
-    if unstable := [each.id for each in results if each.unstable and not each.rate]:
-        message = (
-            f"{pluralize(len(unstable), 'query')} gave different outcomes when asked again: {join_first(unstable, 3)}"
-        )
-        advice = f"If the app varies by design, run with --repeat {ADVISED_REPEAT} and update the baseline."
-        yield Finding(level="warn", check=Check.UNSTABLE, message=f"{message}. {advice}")
-    groups = [
-        ("warn", Check.SHORT, "got fewer than k hits", [each for each in scored if each.retrieval.depth < each.gold.k]),
-        ("warn", Check.SLIPPED, "slipped past k, within gate.rankSlack", [each for each in results if each.slipped]),
-        (
-            "info",
-            Check.FIXED,
-            "no longer failing; record it with `baseline update`",
-            [each for each in results if each.fixed],
-        ),
-        (
-            "info",
-            Check.DRAFTS,
-            "not frozen, so marked as draft",
-            [each for each in results if each.gold.frozen is None],
-        ),
-    ]
-    for level, check, what, members in groups:
-        if members:
-            message = f"{pluralize(len(members), 'query')} {what}: {join_first([each.id for each in members], 3)}"
-            yield Finding.model_validate({"level": level, "check": check, "message": message})
-    if noted := [f"{result.id}: {note}" for result in results for note in result.notes]:
-        yield Finding(
-            level="warn",
-            check=Check.NOTES,
-            message=pluralize(len(noted), "note") + " on single queries",
-            details=tuple(noted),
-        )

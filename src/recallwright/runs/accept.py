@@ -70,6 +70,21 @@ class _Offer:
     def is_new(self) -> bool:
         return self.previous is None or not self.previous.demands_the_same(self.entry)
 
+    @property
+    def needs_signature(self) -> bool:
+        return self.is_miss or self.is_worse or self.is_overdue
+
+    def taken(self, signature: Signature | None, is_whole: bool, rechunked: bool) -> Entry | None:
+        """Gives the entry to write, unless the previous one stays."""
+        previous = self.previous
+        if signature and self.needs_signature:
+            return self.entry.model_copy(update={"accepted": signature})
+        if previous and not ((is_whole or self.is_new) and (rechunked or previous.outcome() != self.entry.outcome())):
+            return None
+        return self.entry.model_copy(
+            update={"accepted": previous.accepted if previous and self.is_still_owed else None}
+        )
+
     def asks_less(self, run: Run) -> bool:
         if self.previous is None:
             return False
@@ -89,36 +104,43 @@ def accept(
 ) -> Acceptance:
     """Gives the next baseline. Without a signature, a run in which anything fell adds only its new queries."""
     results, entries = acceptable(run, only), dict(old.entries) if old else {}
-    outcome = Acceptance(Baseline(queries=()), lacks_rates=bool(run.policy and run.policy.noisy) and run.repeat < 2)
-    if outcome.lacks_rates and not any(entry.askings for entry in entries.values()):
+    outcome = Acceptance(Baseline(queries=()), lacks_rates=_lacks_rates(run, entries))
+    if not insist:
+        refuse_unmatched(results, entries)
+    offers = _offers(results, entries, run, signature is not None, outcome.lacks_rates)
+    has_fallen = _run_fell(run) or any(each.is_worse and not each.result.quarantined for each in offers)
+    is_whole = bool(signature) or not has_fallen
+    rechunked = bool(resizing(run.queries))
+    for offer in offers:
+        name = offer.result.id
+        if (refused := _list_of_refused(offer, run, outcome, signature is not None, name in only)) is not None:
+            refused.append(name)
+        elif entry := offer.taken(signature, is_whole, rechunked):
+            entries[name] = entry
+            (outcome.signed if signature and offer.needs_signature else outcome.recorded).append(name)
+    if not only and not run.gold_files:
+        _remove_unasked(entries, results, outcome, signature is not None)
+    outcome.baseline = Baseline(queries=tuple(entries[name] for name in sorted(entries)))
+    return outcome
+
+
+def _lacks_rates(run: Run, entries: dict[str, Entry]) -> bool:
+    lacks = bool(run.policy and run.policy.noisy) and run.repeat < 2
+    if lacks and not any(entry.askings for entry in entries.values()):
         raise RecallwrightError(
             f"This run cannot become the baseline: gate.noisy needs rates. Run with --repeat {ADVISED_REPEAT}."
         )
-    if not insist:
-        refuse_unmatched(results, entries)
-    run_fell = any(each.level == "fail" and each.check not in (Check.QUERIES, Check.TESTS) for each in run.findings)
-    offers = [_offer(result, entries.get(result.id), run, signature is not None, run_fell) for result in results]
-    is_whole = bool(signature) or not (
-        run_fell or any(each.is_worse and not each.result.quarantined for each in offers)
-    )
-    rechunked = bool(resizing(run.queries))
-    for offer in offers:
-        name, entry, previous = offer.result.id, offer.entry, offer.previous
-        if (refused := _list_of_refused(offer, run, outcome, signature is not None, name in only)) is not None:
-            refused.append(name)
-        elif outcome.lacks_rates and (previous is None or not previous.askings_for(entry)):
-            continue
-        elif signature and (offer.is_miss or offer.is_worse or offer.is_overdue):
-            entries[name] = entry.model_copy(update={"accepted": signature})
-            outcome.signed.append(name)
-        elif previous is None or ((is_whole or offer.is_new) and (rechunked or previous.outcome() != entry.outcome())):
-            kept = previous.accepted if previous and offer.is_still_owed else None
-            entries[name] = entry.model_copy(update={"accepted": kept})
-            outcome.recorded.append(name)
-    for name in sorted(entries.keys() - {result.id for result in results}) if not only and not run.gold_files else ():
-        (outcome.removed if signature or entries[name].placeholder else outcome.unsigned_cuts).append(name)
-    outcome.baseline = Baseline(queries=tuple(entries[name] for name in sorted(entries.keys() - set(outcome.removed))))
-    return outcome
+    return lacks
+
+
+def _remove_unasked(
+    entries: dict[str, Entry], results: list[QueryResult], outcome: Acceptance, is_signed: bool
+) -> None:
+    for name in sorted(entries.keys() - {result.id for result in results}):
+        if is_signed or entries[name].placeholder:
+            outcome.removed.append(entries.pop(name).id)
+        else:
+            outcome.unsigned_cuts.append(name)
 
 
 def _list_of_refused(offer: _Offer, run: Run, outcome: Acceptance, is_signed: bool, is_named: bool) -> list[str] | None:
@@ -134,26 +156,45 @@ def _list_of_refused(offer: _Offer, run: Run, outcome: Acceptance, is_signed: bo
     return next((names for applies, names in reasons if applies and not is_signed), None)
 
 
-def _offer(result: QueryResult, previous: Entry | None, run: Run, is_signed: bool, run_fell: bool) -> _Offer:
+def _run_fell(run: Run) -> bool:
+    return any(each.level == "fail" and each.check not in (Check.QUERIES, Check.TESTS) for each in run.findings)
+
+
+def _offers(
+    results: list[QueryResult], entries: dict[str, Entry], run: Run, is_signed: bool, lacks_rates: bool
+) -> list[_Offer]:
+    """Leaves out the queries that would enter the baseline without rates, where the gate insists on those."""
+    offers = (_offer(result, entries.get(result.id), run, is_signed) for result in results)
+    return [each for each in offers if not lacks_rates or (each.previous and each.previous.askings_for(each.entry))]
+
+
+def _offer(result: QueryResult, previous: Entry | None, run: Run, is_signed: bool) -> _Offer:
     entry = Entry.of(result)
     if previous is None:
         return _Offer(result, entry, None, is_worse=False)
-    entry = _with_unmeasured(entry, previous, result, run)
-    entry = entry.model_copy(
-        update={"usage": (entry.usage or previous.usage) if is_signed else (previous.usage or entry.usage)}
-    )
+    usage = (entry.usage or previous.usage) if is_signed else (previous.usage or entry.usage)
+    entry = _with_unmeasured(entry, previous, result, run).model_copy(update={"usage": usage})
     is_worse = result.changed or entry.loses_against(previous)
-    if then := previous.askings_for(entry):
-        # Rates stand against fewer askings, and against luck, which would lift them above what the app does.
-        is_clear_gain = bool(entry.askings and RateTest(entry.askings, then, entry.k, _CLEAR_DIFFERENCE).worse())
-        is_measured = run.repeat > 1 and (is_signed or (is_clear_gain and count(entry.askings) >= count(then)))
-        explains_fall = is_signed and run_fell and (result.unstable or (result.delta or 0) < 0)
-        if not (is_measured or is_worse or explains_fall or (run.repeat > 1 and entry.had - previous.had)):
-            kept = entry.with_askings(then).model_copy(update={"varied": previous.varied})
-            entry = kept.model_copy(update={"stage_ranks": previous.stage_ranks, "last_ranks": previous.last_ranks})
-        elif not entry.askings:
-            is_worse = True
+    # Where a mean fell and no one rate did beyond doubt, a signature takes each lower rate.
+    is_worse |= is_signed and bool(result.rate) and (result.delta or 0) < 0 and _run_fell(run)
+    if (
+        (then := previous.askings_for(entry))
+        and not is_worse
+        and not _has_better_rates(entry, previous, run, is_signed)
+    ):
+        kept = {name: getattr(previous, name) for name in ("varied", "stage_ranks", "last_ranks")}
+        entry = entry.with_askings(then).model_copy(update=kept)
     return _Offer(result, entry, previous, is_worse)
+
+
+def _has_better_rates(entry: Entry, previous: Entry, run: Run, is_signed: bool) -> bool:
+    """Says whether to take a run's rates. Keeping each lucky one would lift the baseline above what the app does."""
+    if run.repeat < 2 or is_signed or entry.had - previous.had:
+        return run.repeat > 1
+    then = previous.askings_for(entry)
+    return count(entry.askings) >= count(then) and bool(
+        RateTest(entry.askings, then, entry.k, _CLEAR_DIFFERENCE).worse()
+    )
 
 
 def _with_unmeasured(entry: Entry, previous: Entry, result: QueryResult, run: Run) -> Entry:

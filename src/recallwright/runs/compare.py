@@ -43,9 +43,9 @@ def compare_runs(old: Side, new: Side, queries: Sequence[GoldQuery], judge: Judg
     failed = _unusable(new, queries) if isinstance(new, Run) else {}
     # Part of a gold set is held query by query, as it is in a run.
     is_part = isinstance(new, Run) and new.scope != "full"
-    if is_part:
-        queries = [query for query in queries if query.id in after or query.id in failed]
-    if not any(query.id in before and (query.id in after or query.id in failed) for query in queries):
+    asked = after.keys() | failed.keys()
+    queries = [query for query in queries if query.id in asked or not is_part]
+    if not before.keys() & asked & {query.id for query in queries}:
         raise RecallwrightError("the two runs have no gold query in common. Check that their query ids are the same.")
     entries = [_entry_of(judge, query, before[query.id]) for query in queries if query.id in before]
     judge = replace(judge, baseline=Baseline(queries=tuple(entries)), scope="subset" if is_part else "full")
@@ -53,7 +53,7 @@ def compare_runs(old: Side, new: Side, queries: Sequence[GoldQuery], judge: Judg
     results = [
         failed.get(query.id) or _with_old_hits(_judged(judge, query, after[query.id]), before.get(query.id))
         for query in queries
-        if query.id in after or query.id in failed
+        if query.id in asked
     ]
     findings = [*_asked_less(old, queries, is_part, chosen, judge), *_only_new(old, before, queries)]
     seen = Observations([query.id for query in queries], results, findings=findings)

@@ -1,6 +1,7 @@
 """The runs that no baseline may be made of."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.labels import Target, describe, options_of
@@ -21,32 +22,45 @@ _SIGNABLE = (Check.TESTS, Check.REMOVED)
 
 def refusal(run: Run, results: list[QueryResult], whole: bool) -> str | None:
     """Says why these results cannot be accepted, whoever signs. `whole` says that the user named no single queries."""
+    reasons = chain(_unsound(run, results), _partial(run) if whole else (), _blocked(run, whole), _unmatched(run))
+    return next(reasons, None)
+
+
+def _unsound(run: Run, results: list[QueryResult]) -> Iterator[str]:
     if run.kind == "audit":
-        return "it is an audit. Name the results of `recallwright run` or `recallwright ann gate`."
+        yield "it is an audit. Name the results of `recallwright run` or `recallwright ann gate`."
     if mismatches(run.contract) or any(result.status == "blocked" for result in results):
-        return "the index contract failed. Mend the index or contract.expect, and run again."
+        yield "the index contract failed. Mend the index or contract.expect, and run again."
     if broken := [result.id for result in results if not result.measured]:
-        return f"there were errors in {join_first(broken)}. Mend them, and run again."
-    leaks = [result.id for result in results if result.leaks] + [replay.id for replay in run.replays if replay.leak]
-    if leaks:
-        return f"a leak can never be accepted, and there is one in {join_first(leaks)}."
-    if not results or (whole and not run.complete):
-        return "it is incomplete. Run the whole gold set again."
-    if whole and run.scope != "full":
-        return f"it is a {run.scope}, only part of the gold set. Use a full or merged run, or name queries with --only."
-    if whole and (unasked := next((replay for replay in run.replays if replay.error), None)):
-        return f"{unasked.id} as {unasked.persona}: {(unasked.error or '').rstrip('.')}. Mend that, and run again."
+        yield f"there were errors in {join_first(broken)}. Mend them, and run again."
+    if leaks := [each.id for each in results if each.leaks] + [each.id for each in run.replays if each.leak]:
+        yield f"a leak can never be accepted, and there is one in {join_first(leaks)}."
+
+
+def _partial(run: Run) -> Iterator[str]:
+    if not run.queries or not run.complete:
+        yield "it is incomplete. Run the whole gold set again."
+    if run.scope != "full":
+        yield f"it is a {run.scope}, only part of the gold set. Use a full or merged run, or name queries with --only."
+    for replay in run.replays:
+        if replay.error:
+            yield f"{replay.id} as {replay.persona}: {replay.error.rstrip('.')}. Mend that, and run again."
+
+
+def _blocked(run: Run, whole: bool) -> Iterator[str]:
     outside = (
         each for each in run.outside_findings if each.check == Check.PARITY or (whole and each.check not in _SIGNABLE)
     )
     for finding in (*outside, *(each for each in run.findings if each.check in _UNTRUSTWORTHY)):
         if finding.blocks:
-            return f"{finding.message.rstrip('.')}. Mend that, and run again."
+            yield f"{finding.message.rstrip('.')}. Mend that, and run again."
+
+
+def _unmatched(run: Run) -> Iterator[str]:
     labelled = [result for result in run.queries if result.ranks]
     real = [result for result in labelled if not result.gold.is_placeholder] or labelled
     if real and not any(any(result.ranks) for result in real) and run.scope == "full":
-        return f"no label matched any hit. {_likely_mismatch(real, real)}".rstrip()
-    return None
+        yield f"no label matched any hit. {_likely_mismatch(real, real)}".rstrip()
 
 
 def refuse_unmatched(results: list[QueryResult], entries: dict[str, Entry]) -> None:
