@@ -59,7 +59,9 @@ def drive_config(browser, tmp_path):
 
 
 @pytest.fixture
-def drive(drive_config, stub):
+def drive(drive_config, stub, monkeypatch):
+    monkeypatch.setattr("recallwright.app.attempts._SECONDS_AFTER_FAULTS", (0.05, 0.1))
+
     def start(page="", lanes=None, fresh=False, smoke=False, **settings):
         settings["chat"] = {"path": f"/?{page}"} | settings.get("chat", {})
         return drive_config(config_for(stub, **settings), lanes=lanes, fresh_context=fresh, smoke=smoke)

@@ -83,9 +83,9 @@ def test_no_stream_is_left_open(drive, stub):
 
 @pytest.mark.parametrize(("turn_id", "lanes", "is_parallel"), [(None, None, False), ("$.turn", 4, True)])
 def test_a_socket_shared_between_tabs_gives_each_query_its_own_hits(drive, stub, turn_id, lanes, is_parallel):
-    stub.broadcasts, stub.delay = True, lambda query: 2 if turn_id and query == "question 1" else 0.1
-    # The first question is asked alone. Whichever arrives next waits for company, however slowly the tabs open.
-    stub.holds = lambda query: turn_id and query != "question 0" and stub.most_in_flight < 2
+    stub.broadcasts, stub.delay = True, lambda query: 2 if turn_id and query == "question 2" else 0.1
+    # The first two questions are asked alone. The next waits for company, however slowly the tabs open.
+    stub.holds = lambda query: turn_id and query not in questions(2) and stub.most_in_flight < 2
     driver = drive("transport=socket", lanes=lanes, capture={"done": "@.type == 'done'", "turnId": turn_id})
     assert driver.ask_all(questions(6)) == list(map(best_hit, questions(6)))
     assert (stub.most_in_flight > 1) == is_parallel
@@ -106,14 +106,15 @@ def test_retry_after_is_honoured(drive, stub):
 def test_a_page_that_is_slow_to_load_holds_up_no_other_lane(drive, stub):
     # Pages load side by side only where that fits well within the timeout, which a busy machine must not decide.
     driver, held = drive(lanes=2, timeout=90_000, chat={"newChat": None}), []
-    driver.ask("warm up")
-    driver.page.route("**/chat.js", lambda route: held.append(route), times=1)
-    driver.pool.prefetch(stuck := Job("stuck", Question("stuck one")))
-    # This gives the waiting question to the open page, whose reload is then held.
-    driver.pool._fill(None)
-    jobs = [Job(text, Question(text)) for text in questions(4)]
-    assert [driver.pool.get(job).hits[0].id for job in jobs] == list(map(best_hit, questions(4)))
-    assert "stuck one" not in stub.queries
+    driver.ask_all(["warm up", "warm on", "warm enough"])
+    driver.page.context.route("**/chat.js", lambda route: held.append(route), times=1)
+    jobs = [Job(text, Question(text)) for text in questions(6)]
+    for job in jobs:
+        driver.pool.prefetch(job)
+    # This hands out the first two questions, and one of them goes to the page whose reload is held.
+    driver.pool._move(None, 0)
+    assert [driver.pool.get(job).hits[0].id for job in jobs[2:]] == list(map(best_hit, questions(6)[2:]))
+    (stuck,) = (job for job in jobs if job.name not in stub.queries)
     held[0].continue_()
     assert driver.pool.get(stuck).retries == ()
 
@@ -136,6 +137,19 @@ def test_lanes_that_are_loading_are_not_taken_for_room_in_an_app_that_queues(dri
     stub.delay = one_at_a_time
     assert drive(chat={"newChat": None}).ask_all(questions(14)) == list(map(best_hit, questions(14)))
     assert stub.most_in_flight <= 4
+
+
+def test_a_blip_that_hits_several_lanes_at_once_is_one_fault(drive, stub):
+    driver, hit = drive(lanes=4), set(questions(7)[3:])
+    stub.holds = lambda query: query in hit and not hit.issubset(stub.queries)
+    stub.reply = lambda body: (
+        web.Response(status=502) if body["query"] in hit and stub.queries.count(body["query"]) == 1 else None
+    )
+    jobs = [Job(text, Question(text)) for text in questions(7)]
+    for job in jobs:
+        driver.pool.prefetch(job)
+    assert [fault for job in jobs for fault in driver.pool.get(job).retries] == ["HTTP 502"]
+    assert len(stub.asked) == 11
 
 
 def crash(page):

@@ -27,6 +27,8 @@ class StubApp:
         self.url = ""
         self.asked = []
         self.logins = []
+        self.memory = []
+        """Holds the questions since the server was last told of a new chat, or served the page."""
         self.answers = self.page_loads = self.in_flight = self.most_in_flight = self.open_streams = 0
         self.meta = {"embeddingModel": "mini", "dimensions": 384, "distance": "cosine", "apiKey": API_KEY}
         self.needs_login = self.holds_streams = self.broadcasts = False
@@ -58,6 +60,7 @@ class StubApp:
             web.get("/api/meta", self._meta),
             web.route("*", "/api/retrieve", self._retrieve),
             web.post("/api/retrieve/suggest", self._suggest),
+            web.post("/api/new", self._new_chat),
             web.post("/api/publish", self._publish),
             web.post("/api/answer", self._answer),
         ]
@@ -70,7 +73,9 @@ class StubApp:
         if self.needs_login and not self._user(request):
             raise web.HTTPFound("/login")
         self.page_loads += 1
-        return web.FileResponse(HERE / "chat.html")
+        self.memory.clear()
+        headers = {"Cache-Control": "no-cache"} if "tellsServer" in request.query else {}
+        return web.FileResponse(HERE / "chat.html", headers=headers)
 
     async def _script(self, request):
         return web.FileResponse(HERE / "chat.js")
@@ -93,11 +98,16 @@ class StubApp:
             raise web.HTTPUnauthorized
         return web.json_response(self.meta)
 
+    async def _new_chat(self, request):
+        self.memory.clear()
+        return web.json_response({})
+
     async def _suggest(self, request):
         return web.json_response({"chunks": self.hits(await request.json())})
 
     async def _search(self, request, body):
-        body |= {"user": self._user(request), "headers": request.headers}
+        body |= {"user": self._user(request), "headers": request.headers, "remembered": list(self.memory)}
+        self.memory.append(body["query"])
         self.asked.append(body)
         self.in_flight += 1
         self.most_in_flight = max(self.most_in_flight, self.in_flight)

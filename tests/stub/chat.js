@@ -129,6 +129,7 @@ $("#send").disabled = options.has("disabled");
 if (options.has("hydrateAfter")) setTimeout(hydrate, Number(options.get("hydrateAfter")));
 else hydrate();
 $("#new-chat").onclick = () => {
+  if (options.has("tellsServer") && history.length) post("/api/new", {});
   $("#log").replaceChildren();
   if (options.has("forgetful")) return;
   history = [];

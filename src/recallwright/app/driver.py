@@ -7,7 +7,8 @@ from threading import get_ident
 from playwright.sync_api import Error
 
 DRIVER_IS_GONE = "Playwright's driver has died, perhaps for lack of memory. Run again, with fewer lanes if it recurs."
-_SIGNS = ("Playwright connection closed", "Connection closed while reading from the driver", "Event loop is closed")
+CONNECTION_CLOSED = "Playwright connection closed"
+_SIGNS = (CONNECTION_CLOSED, "Connection closed while reading from the driver", "Event loop is closed")
 
 
 def is_driver_gone(error: BaseException) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 
-from greenlet import getcurrent
+from greenlet import GreenletExit, getcurrent
 
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
@@ -25,6 +25,9 @@ def interruptible() -> Iterator[None]:
         if getcurrent() is caller:
             raise KeyboardInterrupt
         asyncio.get_running_loop().call_soon_threadsafe(caller.throw, KeyboardInterrupt)
+        # A page object may be stuck in a call of its own, and then Playwright's greenlet would never get its turn.
+        if getattr(getcurrent(), "ends_at_interrupt", False):
+            raise GreenletExit
 
     is_main = threading.current_thread() is threading.main_thread()
     # A signal that was ignored, as under nohup, stays ignored. SIGINT is ignored in any background job, unasked.

@@ -8,12 +8,11 @@ from time import monotonic
 
 import httpx
 
-from recallwright.app.attempts import Attempts
 from recallwright.app.http import build_request, failure_of, note_status, open_client
 from recallwright.app.personas import Identities, State
 from recallwright.askers.base import Asker, AskOptions, Capability
 from recallwright.askers.breaker import Breaker
-from recallwright.askers.pace import SMOKE_WIDTH, Pace
+from recallwright.askers.pace import SMOKE_WIDTH, Pace, Tries
 from recallwright.askers.traces.reading import TraceReader
 from recallwright.askers.traces.turn import TracedTurn, direct_turn
 from recallwright.capture.exchange import Exchange
@@ -94,7 +93,7 @@ class ApiAsker(Asker):
             client.close()
 
     def _work(self, question: Question, number: int) -> Retrieval:
-        attempts = Attempts()
+        tries = Tries()
         with self._changed:
             crowd = self._wait_for_room(number)
         while True:
@@ -104,14 +103,14 @@ class ApiAsker(Asker):
             except Exception as error:
                 with self._changed:
                     self._leave()
-                    self._note_failure(error, attempts, max(crowd, self._in_flight + 1), number)
+                    self._note_failure(error, tries, max(crowd, self._in_flight + 1), began, number)
                     crowd = self._wait_for_room(number)
                 continue
             with self._changed:
-                self._pace.answered(crowd, self._in_flight, monotonic() - began)
+                self._pace.answered(crowd, self._in_flight, began, monotonic() - began)
                 self._breaker.record(number, None)
                 self._leave()
-            return retrieval.model_copy(update={"retries": tuple(attempts.faults)}) if attempts.faults else retrieval
+            return tries.noted_on(retrieval)
 
     def _wait_for_room(self, number: int) -> int:
         """Gives the question's crowd. The oldest question goes first, so that one that was refused cannot starve."""
@@ -134,12 +133,12 @@ class ApiAsker(Asker):
         self._in_flight -= 1
         self._changed.notify_all()
 
-    def _note_failure(self, error: Exception, attempts: Attempts, crowd: int, number: int) -> None:
+    def _note_failure(self, error: Exception, tries: Tries, crowd: int, sent: float, number: int) -> None:
         """Raises unless the question is to be asked again."""
         if not isinstance(error, CaptureError):
             raise error
         try:
-            self._pace.failed(error, attempts, crowd, monotonic())
+            self._pace.failed(error, tries, crowd, sent, monotonic())
         except CaptureError as final:
             self._breaker.record(number, final)
             raise

@@ -1,9 +1,12 @@
 """Decides how many questions are in flight, for the lanes of the page and the threads of the API alike."""
 
 from collections import defaultdict, deque
+from dataclasses import dataclass, field
+from math import inf
 
 from recallwright.app.attempts import Attempts
 from recallwright.core.errors import CaptureError, NoReplyError, RateLimitedError, TransientError
+from recallwright.core.hits import Retrieval
 
 SMOKE_WIDTH = 2
 TIMEOUT_UNDER_LOAD = "a timeout under load"
@@ -13,6 +16,17 @@ _WORTH_WIDENING, _WORTH_THE_RISK, _WORTH_KEEPING = 1.3, 1.7, 1.15
 _QUICK_SECONDS = 0.1
 _ANSWERS_KEPT = 16
 _ANSWERS_TO_RECOVER = _ANSWERS_TO_FORGET = 50
+
+
+@dataclass
+class Tries(Attempts):
+    """Counts the failures of one question, among others that are in flight."""
+
+    own_faults: list[str] = field(default_factory=list)
+    """Leaves out each fault that had already hit another question."""
+
+    def noted_on(self, retrieval: Retrieval) -> Retrieval:
+        return retrieval.model_copy(update={"retries": tuple(self.own_faults)}) if self.own_faults else retrieval
 
 
 class Pace:
@@ -32,6 +46,8 @@ class Pace:
         self._answers: dict[int, deque[tuple[int, float]]] = defaultdict(lambda: deque(maxlen=_ANSWERS_KEPT))
         self._last_seen: dict[int, int] = {}
         self._count = self._since_decision = self._since_failure = 0
+        self._fault_covers = -inf
+        """A question that was sent before this time was in flight during the last fault, and none older got through."""
 
     @property
     def width(self) -> int:
@@ -40,8 +56,9 @@ class Pace:
     def has_room(self, in_flight: int, now: float) -> bool:
         return in_flight < self.width and now >= self.resume_at
 
-    def answered(self, crowd: int, in_flight: int, seconds: float) -> None:
+    def answered(self, crowd: int, in_flight: int, sent: float, seconds: float) -> None:
         """Learns from an answer. `in_flight` counts the questions at its end, itself included."""
+        self._fault_covers = min(self._fault_covers, sent)
         self._since_failure += 1
         if self._since_failure % _ANSWERS_TO_RECOVER == 0:
             self._ceiling = min(self.most, self._ceiling + max(1, self._ceiling // 2))
@@ -60,12 +77,18 @@ class Pace:
         if is_settled or is_first_visit:
             self._decide(level, is_settled)
 
-    def failed(self, error: CaptureError, attempts: Attempts, crowd: int, now: float) -> None:
-        """Pauses and narrows, so that the question can be asked again. Raises where it should not be."""
+    def failed(self, error: CaptureError, tries: Tries, crowd: int, sent: float, now: float) -> None:
+        """Pauses and narrows, so that the question can be asked again. Raises where it should not be.
+
+        A gateway that drops all that is in flight has failed once, so only the first question to tell records a fault.
+        """
         may_have_queued = type(error) is NoReplyError and crowd > 1 and not self.is_fixed
-        if may_have_queued and TIMEOUT_UNDER_LOAD not in attempts.faults:
+        if may_have_queued and TIMEOUT_UNDER_LOAD not in tries.faults:
             error = TransientError(str(error), TIMEOUT_UNDER_LOAD)
-        self.resume_at = max(self.resume_at, now + attempts.pause_after(error))
+        self.resume_at = max(self.resume_at, now + tries.pause_after(error))
+        if isinstance(error, TransientError) and sent >= self._fault_covers:
+            tries.own_faults.append(error.fault)
+            self._fault_covers = now
         if crowd > 1:
             # A 503 is often no sign of load at all, so it costs only the one place in which it happened.
             fits = crowd // 2 if may_have_queued or isinstance(error, RateLimitedError) else crowd - 1

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from recallwright.app.personas import Identities, Once
-from recallwright.askers.browser.lane import NewContext
+from recallwright.askers.browser.tab import NewContext
 from recallwright.askers.routing import Askers
 from recallwright.capture.scope import recording_leaks
 from recallwright.contract.check import check_contract

@@ -14,8 +14,9 @@ from recallwright.app.driver import DRIVER_IS_GONE, is_driver_gone
 from recallwright.app.interrupts import interruptible
 from recallwright.app.page_steps import first_line
 from recallwright.app.personas import Identities
-from recallwright.askers.browser.lane import Lane, Shortcuts
 from recallwright.askers.browser.panel import ChatPanel
+from recallwright.askers.browser.shortcuts import Reset, Shortcuts
+from recallwright.askers.browser.tab import Tab
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.gold import GoldQuery
 from recallwright.core.hits import Retrieval
@@ -122,8 +123,9 @@ class Worker:
         if "live_app" not in runner.suite.provides:
             pytest.skip("the hits come from a file, so no app is running")
         persona = persona or next((query.persona for query in queries), None)
-        lane = Lane(runner.suite.config, runner.identities, Shortcuts(), persona, self._new_context)
-        panel = lane.finish(lane.open())
+        tab = Tab(runner.suite.config, runner.identities, Shortcuts(), persona, self._new_context)
+        panel = tab.open()
+        tab.leave_chat(panel, Reset.NEW_CONTEXT)
         panel.conversation.needs_answers |= any(runner.suite.question(query).wants_answer for query in queries)
         return panel
 

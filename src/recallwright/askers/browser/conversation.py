@@ -1,16 +1,17 @@
 """Runs the turns on one page, and keeps each turn's traffic apart."""
 
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from time import monotonic
 
 from playwright.sync_api import Locator, Page
 
+from recallwright.app.greenlets import pause
+from recallwright.askers.browser.activity import Activity
 from recallwright.askers.browser.dom import read_page
 from recallwright.askers.browser.tap import Listener, Tap
 from recallwright.askers.browser.traffic import describe_traffic
-from recallwright.askers.browser.waiting import Activity, Steps, T, aside, pause
 from recallwright.askers.browser.watching import AnswerWatch, PageErrors
 from recallwright.askers.traces.page import PageTracing
 from recallwright.askers.traces.turn import TracedTurn
@@ -23,7 +24,9 @@ from recallwright.core.hits import Retrieval
 from recallwright.core.question import Question
 
 Submit = Callable[[Listener], None]
+CRASHED = "the page crashed or was closed. If it recurs, use fewer lanes."
 # Seconds.
+_BETWEEN_LOOKS = 0.04
 _QUIET = 0.1
 _QUICK_PATIENCE = 3.0
 _AFTER_DONE = 1.0
@@ -47,6 +50,25 @@ class AskedSoFar:
     asked: set[str] = field(default_factory=set)
 
 
+@dataclass
+class _Retyping:
+    """Repeats a question that the page ignored, as one does that is shown before its script has taken over."""
+
+    submit: Callable[[], None]
+    may_be_taken: Callable[[], bool]
+    due: float | None = None
+
+    def send(self) -> None:
+        self.submit()
+        self.due = monotonic() + _TO_TYPE_AGAIN
+
+    def look(self) -> None:
+        if self.due and monotonic() > self.due:
+            self.due = None
+            if not self.may_be_taken():
+                self.send()
+
+
 class Conversation:
     def __init__(self, page: Page, config: Config, locate: Callable[[str], Locator]) -> None:
         reader = Reader(config.settings)
@@ -61,13 +83,10 @@ class Conversation:
         """Says whether `chat.block` applies now."""
         self.needs_answers = False
         """Makes `ChatPanel.ask` wait for the answer even where `chat.block` would stop it."""
-        self.has_sent = False
-        """This is set once a question has been sent."""
-        self.acts_aside = False
-        """Says whether other lanes may move while this page is acted on."""
+        self.sent_at: float | None = None
+        """This is when the conversation's first question was sent."""
         self.errors = PageErrors(page)
         self._answers = config.chat.answer
-        self._turn: Turn | TracedTurn | None = None
         self._tracing = PageTracing(page, config.settings) if reader.capture.traces else None
         self._page, self._reader, self._locate = page, reader, locate
         self._own: set[str] = set()
@@ -77,30 +96,25 @@ class Conversation:
         page.on("crash", self._on_crash)
 
     def restart(self) -> None:
-        self._own = set()
+        self._own, self.sent_at = set(), None
 
     def turn(
         self, question: Question, submit: Callable[[], None], quick: Submit | None = None, watches: bool = False
-    ) -> Steps[Retrieval]:
+    ) -> Retrieval:
         """Asks one question. `quick` submits it by script. With `watches`, it waits for what the page then shows."""
         watch = AnswerWatch(self._locate(self._answers), self._answers) if watches and self._answers else None
-        steps = self._hits(question, submit, quick)
         try:
-            retrieval = yield from steps if quick else self._typing_again(steps, submit, tidy(question.text))
+            retrieval = self._hits(question, submit, quick)
             seen: dict[str, object] = {}
             if watch:
-                seen["answer_shown"] = yield from watch.appears(self._reader.timeout)
+                seen["answer_shown"] = watch.appears(self._reader.timeout)
             elif watches:
-                yield from pause(_TO_RENDER)
+                pause(self._page, _TO_RENDER)
         finally:
             self.errors.is_muted = True
         if errors := self.errors.take():
             seen["page_errors"] = errors
         return retrieval.model_copy(update=seen) if seen else retrieval
-
-    def act(self, work: Callable[[], T]) -> Steps[T]:
-        # Playwright may never end a call that was pending when the page crashed.
-        return (yield from aside(work, self._check_page)) if self.acts_aside else work()
 
     def has_asked(self, text: str) -> bool:
         return tidy(text) in self._on_page
@@ -109,43 +123,23 @@ class Conversation:
         self.errors.is_muted |= self.blocks
         return self.blocks
 
-    def _typing_again(self, steps: Steps[Retrieval], submit: Callable[[], None], text: str) -> Steps[Retrieval]:
-        """Repeats a question that the page ignored, as one does that is shown before its script has taken over."""
-        due: float | None = None
-        with closing(steps):
-            while True:
-                try:
-                    next(steps)
-                except StopIteration as end:
-                    retrieval: Retrieval = end.value
-                    return retrieval
-                # A traced question is not typed until every equal one has ended.
-                is_typed = self._turn is not None or self._reader.capture.dom is not None
-                due = (due or monotonic() + _TO_TYPE_AGAIN) if is_typed else None
-                if due and monotonic() > due:
-                    if (self._turn and self._turn.exchanges and not self._tracing) or self.tap.may_have_taken(text):
-                        yield
-                        return (yield from steps)
-                    submit()
-                    due = None
-                yield
-
-    def _hits(self, question: Question, submit: Callable[[], None], quick: Submit | None) -> Steps[Retrieval]:
+    def _hits(self, question: Question, submit: Callable[[], None], quick: Submit | None) -> Retrieval:
         text, capture = tidy(question.text), self._reader.capture
         self._own.add(text)
         self._on_page.add(text)
         self.so_far.asked.add(text)
         self.is_proven = self._carried = False
-        self.may_be_cached, self._turn = True, None
+        self.may_be_cached = True
         # A scripted submit first ends the last turn's requests.
         self.errors.is_muted = quick is not None
         if capture.dom:
-            self.has_sent = True
-            return (yield from read_page(self._locate, capture.dom, self._reader, submit, question.persona))
+            self.sent_at = self.sent_at or monotonic()
+            retyping = _Retyping(submit, lambda: self.tap.may_have_taken(text))
+            return read_page(self._locate, capture.dom, self._reader, retyping.send, retyping.look, question.persona)
 
         turn: Turn | TracedTurn
         if self._tracing:
-            turn = yield from self._tracing.begin(question)
+            turn = self._tracing.begin(question)
         else:
             turn = Turn(self._reader, question, self.so_far.timing, monotonic())
         verdicts: dict[tuple[Exchange, str], bool] = {}
@@ -155,31 +149,9 @@ class Conversation:
                 verdicts[key] = self._admits(exchange, text)
             return verdicts[key]
 
-        def send() -> None:
-            if quick:
-                quick(turn)
-                self.errors.is_muted = False
-            else:
-                self.tap.begin(turn)
-                submit()
-
         self.tap.admits = admits
         try:
-            yield from self.act(send)
-            self._turn, self.has_sent = turn, True
-            turn.start_clock(began := monotonic())
-            while True:
-                yield
-                self._check_page()
-                if self._carried:
-                    raise CarriedHistoryError(
-                        "the app sent an earlier conversation along with the question, even from a new browser "
-                        "context. Set chat.newChat, or a chat.path or chat.setup that starts a new conversation."
-                    )
-                if retrieval := turn.outcome(monotonic()):
-                    break
-                if quick and not turn.exchanges and monotonic() - began > _QUICK_PATIENCE:
-                    raise UnmatchedError("the question was not sent.")
+            retrieval = self._follow(turn, submit, quick)
         except NoReplyError as error:
             if turn.exchanges or self._tracing or type(error) is not NoReplyError:
                 raise
@@ -195,16 +167,44 @@ class Conversation:
         self.may_be_cached = by_get or self.tap.has_service_worker or not turn.carriers
         return retrieval
 
-    def whole_turn(self, steps: Steps[Retrieval]) -> Steps[Retrieval]:
-        """Also waits for the rest of the answer, as someone would before they ask again."""
+    def _follow(self, turn: Turn | TracedTurn, submit: Callable[[], None], quick: Submit | None) -> Retrieval:
+        """Sends the question, and waits until its turn is complete."""
+        text = tidy(turn.question.text)
+        retyping = _Retyping(
+            submit, lambda: bool(turn.exchanges and not self._tracing) or self.tap.may_have_taken(text)
+        )
+        if quick:
+            quick(turn)
+            self.errors.is_muted = False
+        else:
+            self.tap.begin(turn)
+            retyping.send()
+        turn.start_clock(began := monotonic())
+        self.sent_at = self.sent_at or began
+        while True:
+            self.tap.news.wait(_BETWEEN_LOOKS)
+            self._check_page()
+            if self._carried:
+                raise CarriedHistoryError(
+                    "the app sent an earlier conversation along with the question, even from a new browser "
+                    "context. Set chat.newChat, or a chat.path or chat.setup that starts a new conversation."
+                )
+            if retrieval := turn.outcome(monotonic()):
+                return retrieval
+            if quick and not turn.exchanges and monotonic() - began > _QUICK_PATIENCE:
+                raise UnmatchedError("the question was not sent.")
+            retyping.look()
+
+    @contextmanager
+    def whole_turn(self) -> Iterator[None]:
+        """Waits for the rest of the answer after a turn, as someone would before they ask again."""
         with Activity(self._page) as activity:
-            retrieval = yield from steps
-            yield from activity.settle(_QUIET, _AFTER_DONE if self._reader.capture.done else self._reader.timeout)
-        return retrieval
+            yield
+            activity.settle(_QUIET, _AFTER_DONE if self._reader.capture.done else self._reader.timeout)
 
     def _check_page(self) -> None:
         if self.has_crashed or self._page.is_closed():
-            raise CaptureError("the page crashed or was closed. If it recurs, use fewer lanes.")
+            raise CaptureError(CRASHED)
 
     def _on_crash(self, _: Page) -> None:
         self.has_crashed = True

@@ -6,9 +6,9 @@ from typing import Any
 
 from playwright.sync_api import Locator
 
+from recallwright.app.greenlets import pause
 from recallwright.app.page_steps import acting
 from recallwright.askers.browser.tap import script
-from recallwright.askers.browser.waiting import Steps
 from recallwright.capture.reader import Reader
 from recallwright.config.capture import Dom
 from recallwright.core.errors import NoReplyError
@@ -22,8 +22,14 @@ _BETWEEN_LOOKS = 0.05
 
 
 def read_page(
-    locate: Callable[[str], Locator], dom: Dom, reader: Reader, submit: Callable[[], None], persona: str | None
-) -> Steps[Retrieval]:
+    locate: Callable[[str], Locator],
+    dom: Dom,
+    reader: Reader,
+    submit: Callable[[], None],
+    look_after: Callable[[], None],
+    persona: str | None,
+) -> Retrieval:
+    """Submits the question and waits for its hits. `look_after` is called again and again during the wait."""
     capture, turns = reader.capture, locate(dom.turn)
     usual = _STANDS_STILL_WHEN_DONE if dom.done else _STANDS_STILL
     settle = usual if capture.settle is None else capture.settle / 1000
@@ -48,5 +54,5 @@ def read_page(
             raise NoReplyError(
                 f"capture.dom.{key} {selector} matched nothing new within {reader.timeout:g} s. Correct the selector."
             )
-        while monotonic() - looked < _BETWEEN_LOOKS:
-            yield
+        pause(turns.page, _BETWEEN_LOOKS)
+        look_after()

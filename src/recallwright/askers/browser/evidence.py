@@ -7,8 +7,10 @@ from typing import Any
 from playwright.sync_api import BrowserContext, Error
 
 from recallwright.app.personas import Identities
-from recallwright.askers.browser.lane import Lane, Shortcuts
-from recallwright.askers.browser.waiting import Activity
+from recallwright.askers.browser.activity import Activity
+from recallwright.askers.browser.lane import Lane
+from recallwright.askers.browser.shortcuts import Shortcuts
+from recallwright.askers.browser.tab import Tab
 from recallwright.config.loading import Config
 from recallwright.core.errors import CaptureError
 from recallwright.core.hits import Retrieval
@@ -33,15 +35,15 @@ def record(
             context.tracing.start(screenshots=True, snapshots=True)
         return context
 
-    lane, retrieval = Lane(config, identities, shortcuts, question.persona, new_context), None
+    tab, retrieval = Tab(config, identities, shortcuts, question.persona, new_context), None
     with suppress(CaptureError):
-        retrieval = lane.finish(lane.ask(question))
-    if page := lane.page:
+        retrieval = Lane(tab).ask(question)
+    if page := tab.page:
         with suppress(Error):
             with Activity(page) as activity:
-                lane.finish(activity.settle(0.3, _SECONDS_FOR_THE_ANSWER))
+                activity.settle(0.3, _SECONDS_FOR_THE_ANSWER)
             page.screenshot(path=screenshot)
             if trace:
                 page.context.tracing.stop(path=trace)
-    lane.close()
+    tab.close()
     return retrieval

@@ -7,16 +7,16 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import Locator, Page
 
+from recallwright.app.greenlets import pause
 from recallwright.app.page_steps import PageError, acting, perform, visit
 from recallwright.askers.browser.conversation import Conversation
-from recallwright.askers.browser.waiting import finish
 from recallwright.capture.exchange import SIGN_IN_AGAIN
 from recallwright.config.loading import CONFIG_NAME, Config, find_config, load_config
 from recallwright.core.errors import FatalCaptureError, RecallwrightError
 from recallwright.core.hits import Retrieval
 from recallwright.core.question import Question
 
-_LOOK_MS, _LOOKS_PER_TYPING = 25, 20
+_SECONDS_BETWEEN_LOOKS, _LOOKS_PER_TYPING = 0.025, 20
 
 
 class ChatPanel:
@@ -24,6 +24,7 @@ class ChatPanel:
 
     For an app that selectors alone cannot drive, override `open`, `submit` or `new_chat` with ordinary synchronous
     Playwright, and name the class in `chat.pageObject`. Make it before the page loads, so that it sees all traffic.
+    Each lane has an instance of its own, and the lanes overlap, so keep state on `self`.
     """
 
     def __init__(self, page: Page, config: Config | None = None) -> None:
@@ -86,7 +87,7 @@ class ChatPanel:
                     raise PageError(
                         f"chat.send {self._chat.send} stays disabled after typing. Mend the page or the selector."
                     )
-                self.page.wait_for_timeout(_LOOK_MS)
+                pause(self.page, _SECONDS_BETWEEN_LOOKS)
                 if looks % _LOOKS_PER_TYPING == 0:
                     self.input.clear()
                     self.input.fill(text)
@@ -101,8 +102,8 @@ class ChatPanel:
         wants_answer = settings.capture.answer is not None and (is_checked or not self._chat.block)
         conversation.blocks = not wants_answer
         question = Question(text, persona=self.persona, wants_answer=wants_answer)
-        turn = conversation.turn(question, lambda: self.submit(text), watches=wants_answer)
-        return finish(conversation.whole_turn(turn), lambda: self.page)
+        with conversation.whole_turn():
+            return conversation.turn(question, lambda: self.submit(text), watches=wants_answer)
 
     def _shows_sign_in(self) -> bool:
         now, meant = urlsplit(self.page.url), urlsplit(self.config.url(self._chat.path))

@@ -1,20 +1,29 @@
 """Keeps several questions in flight, while its caller asks for one result at a time."""
 
-from collections import Counter, defaultdict
+import sys
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import chain, count, islice
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from itertools import count, islice
+from statistics import fmean
 from time import monotonic
+from types import ModuleType
 
-from recallwright.app.attempts import Attempts
+from greenlet import GreenletExit
+
 from recallwright.app.driver import DRIVER_IS_GONE, is_driver_gone
+from recallwright.app.greenlets import Signal, Task, sleeping_aside
 from recallwright.app.personas import Identities
 from recallwright.askers.base import Asker, AskOptions, Capability
 from recallwright.askers.breaker import Breaker, NotAskedError
-from recallwright.askers.browser.lane import Lane, NewContext, Reset, Shortcuts
-from recallwright.askers.browser.waiting import Steps, pump
-from recallwright.askers.pace import SMOKE_WIDTH, Pace
+from recallwright.askers.browser.lane import Lane
+from recallwright.askers.browser.panel import panel_class
+from recallwright.askers.browser.sharing import Sharing
+from recallwright.askers.browser.shortcuts import Reset, Shortcuts
+from recallwright.askers.browser.tab import NewContext, Tab
+from recallwright.askers.pace import SMOKE_WIDTH, Pace, Tries
 from recallwright.config.loading import Config
 from recallwright.core.errors import CaptureError, FatalCaptureError, RecallwrightError
 from recallwright.core.hits import Retrieval
@@ -22,33 +31,42 @@ from recallwright.core.question import Job
 
 DEFAULT_LANES = 16
 _LOOK_AHEAD = 64
+_TIMES_KEPT = 16
+_SECONDS_BETWEEN_LOOKS = 0.1
 
 
-@dataclass
-class _InProgress:
+@dataclass(eq=False)
+class _Asking:
     job: Job
     number: int
-    steps: Steps[Retrieval]
-    began: float
+    lane: Lane
+    witness: Lane | None
+    """This lane is held too, to see whether the question reaches its conversation."""
     is_warm: bool
     """This is False on a lane that has yet to open, whose time says little of the app's."""
-    crowd: int = 0
-    """Counts the questions that the app had when this one was sent, and is 0 until then."""
-    sent: float = 0.0
-    crowd_seconds: float = 0.0
-    """Sums the crowd over the time since the question was sent."""
-    busy: float = 0.0
-    """Counts the seconds spent in its steps, during which no other lane moves."""
+    began: float = field(default_factory=monotonic)
+    task: Task = field(init=False)
+
+    @property
+    def sent(self) -> float | None:
+        sent = self.lane.sent_at
+        return sent if sent and sent >= self.began else None
+
+    @property
+    def lanes(self) -> list[Lane]:
+        return [self.witness, self.lane] if self.witness else [self.lane]
 
 
 class Pool(Asker):
+    """Each busy lane runs in a greenlet. They all move whenever the caller waits for a result or calls Playwright."""
+
     provides = frozenset[Capability]({"live_app", "personas", "history", "answer", "stages", "page"})
 
     def __init__(self, config: Config, options: AskOptions, identities: Identities) -> None:
         """Uses as many lanes as are set. Where none are, it opens each further lane only if that will save time."""
         lanes, fresh = options.lanes or config.settings.lanes, options.fresh_context or config.settings.fresh_context
         self.shortcuts = Shortcuts(Reset.NEW_CONTEXT if fresh else Reset.NEW_CHAT, stops_at_hits=not options.smoke)
-        self.breaker = Breaker()
+        self.breaker, self.sharing = Breaker(), Sharing(self.shortcuts)
         self._config, self._identities = config, identities
         most = lanes or (SMOKE_WIDTH if options.smoke else DEFAULT_LANES)
         self._pace, self._is_set = Pace(most, config.settings.timeout / 1000, lanes is not None), lanes is not None
@@ -56,14 +74,20 @@ class Pool(Asker):
         self._left: Counter[str | None] = Counter()
         self._idle: list[Lane] = []
         self._needs_cleanup: set[Lane] = set()
-        self._in_progress: dict[Lane, _InProgress] = {}
+        self._in_progress: list[_Asking] = []
         self._outcomes: dict[Job, Retrieval | CaptureError] = {}
         self._known: set[Job] = set()
-        self._attempts: dict[Job, Attempts] = defaultdict(Attempts)
+        self._tries: dict[Job, Tries] = defaultdict(Tries)
         self._numbers = count()
-        self._finished, self._counted = 0, 0.0
-        self._first_reply = self._quickest = self._least_busy = 0.0
+        self._ended: deque[tuple[float, float]] = deque(maxlen=4 * most)
+        """These are the times between which the app had each of the latest questions."""
+        self._replies: deque[float] = deque(maxlen=_TIMES_KEPT)
+        self._driving: deque[float] = deque(maxlen=_TIMES_KEPT)
+        """These are the seconds that warm lanes took to send a question."""
+        self._least_driving = 0.0
         self._new_context: NewContext | None = None
+        self._changed: Signal | None = None
+        self._raised: BaseException | None = None
 
     def prefetch(self, job: Job) -> None:
         if job not in self._known:
@@ -72,18 +96,13 @@ class Pool(Asker):
 
     def get(self, job: Job) -> Retrieval:
         self.prefetch(job)
-        while job not in self._outcomes:
-            if self.breaker.tripped and job in self._waiting:
-                self._dequeue(job)
-                self._outcomes[job] = self.breaker.tripped
-                break
-            with self._outliving_driver():
-                self._fill(job)
-                lanes = self._in_progress
-                pump(next(filter(None, chain((lane.page for lane in lanes), (lane.context for lane in lanes))), None))
-                self._advance_all()
-        with self._outliving_driver():
-            self._fill(None)
+        with sleeping_aside(self._page_object_modules):
+            while job not in self._outcomes:
+                self._move(job, _SECONDS_BETWEEN_LOOKS)
+                if self.breaker.tripped and job in self._waiting:
+                    self._dequeue(job)
+                    self._outcomes[job] = self.breaker.tripped
+            self._move(None, 0)
         self._known.remove(job)
         outcome = self._outcomes.pop(job)
         if isinstance(outcome, CaptureError):
@@ -102,12 +121,37 @@ class Pool(Asker):
 
     def restart(self) -> None:
         """Closes every lane. What was in flight is asked again."""
-        for lane in [*self._idle, *self._in_progress]:
-            lane.close()
-        for asking in self._in_progress.values():
-            asking.steps.close()
+        for lane in self._drop_lanes():
+            lane.tab.close()
+
+    def close(self) -> None:
+        """Leaves the pages to be closed with the browser, which may have happened already."""
+        self._drop_lanes()
+
+    def _drop_lanes(self) -> list[Lane]:
+        askings, lanes = self._in_progress, self._idle
+        self._idle, self._in_progress, self._needs_cleanup, self._changed = [], [], set(), None
+        for asking in askings:
+            asking.task.cancel()
             self._enqueue(asking.job)
-        self._idle, self._in_progress, self._needs_cleanup = [], {}, set()
+            lanes += asking.lanes
+        return lanes
+
+    @cached_property
+    def _page_object_modules(self) -> list[ModuleType]:
+        return [sys.modules[each.__module__] for each in panel_class(self._config).__mro__]
+
+    def _move(self, wanted: Job | None, seconds: float) -> None:
+        """Gives work to the free lanes, and lets all lanes move until one of them ends, or for that long."""
+        with self._outliving_driver():
+            self._fill(wanted)
+            while self._needs_cleanup:
+                self._needs_cleanup.pop().tab.close_streams()
+            if self._changed and (self._in_progress or not self.breaker.tripped):
+                self._changed.wait(seconds)
+        if raised := self._raised:
+            self._raised = None
+            raise raised
 
     @contextmanager
     def _outliving_driver(self) -> Iterator[None]:
@@ -118,19 +162,7 @@ class Pool(Asker):
             if not is_driver_gone(error):
                 raise
             self.breaker.tripped = NotAskedError(DRIVER_IS_GONE)
-            for asking in self._in_progress.values():
-                self._enqueue(asking.job)
-            self._idle, self._in_progress, self._needs_cleanup = [], {}, set()
-
-    def _has_room(self) -> bool:
-        # A socket may carry the replies of all of a user's tabs, and only capture.turnId tells them apart.
-        is_unsafe = self.shortcuts.shares_channel and not self._config.settings.capture.turn_id and not self._is_set
-        if self.breaker.tripped or (self._in_progress and (is_unsafe or not self._finished)):
-            return False
-        return self._pace.has_room(len(self._in_progress), monotonic())
-
-    def _crowd(self) -> int:
-        return sum(asking.crowd > 0 for asking in self._in_progress.values())
+            self._drop_lanes()
 
     def _enqueue(self, job: Job) -> None:
         self._waiting[job] = None
@@ -140,99 +172,144 @@ class Pool(Asker):
         del self._waiting[job]
         self._left[job.question.persona] -= 1
 
+    @property
+    def _shares_socket(self) -> bool:
+        """A socket may carry the replies of all of a user's tabs, and only capture.turnId tells them apart."""
+        return self.shortcuts.shares_channel and not self._config.settings.capture.turn_id and not self._is_set
+
+    def _has_room(self) -> bool:
+        if self.breaker.tripped or (self._in_progress and (self._shares_socket or self.sharing.is_one_at_a_time)):
+            return False
+        return self._pace.has_room(len(self._in_progress), monotonic())
+
     def _fill(self, wanted: Job | None) -> None:
-        if self._has_room():
-            first = [wanted] if wanted and wanted in self._waiting else []
-            full: set[str | None] = set()
-            for job in dict.fromkeys([*first, *islice(self._waiting, _LOOK_AHEAD)]):
-                persona = job.question.persona
-                if not self._has_room():
-                    break
-                if persona in full or not (lane := self._lane_for(persona, is_wanted=job is wanted)):
-                    full.add(persona)
-                    continue
-                self._dequeue(job)
-                self._needs_cleanup.discard(lane)
-                steps, is_warm = lane.ask(job.question), lane.page is not None
-                self._in_progress[lane] = _InProgress(job, next(self._numbers), steps, monotonic(), is_warm)
-                self._advance(lane)
-                if not is_warm and not self._is_set:
-                    # Opening may have taken a while, so the other lanes have replies to collect and can ask again.
-                    self._advance_all()
-                    break
-        while self._needs_cleanup:
-            self._needs_cleanup.pop().close_streams()
+        first = [wanted] if wanted and wanted in self._waiting else []
+        # The caller may use the app between two results, and so disturb a conversation that the server shares.
+        ahead = 0 if self.sharing.is_shared or not self._has_room() else _LOOK_AHEAD
+        full: set[str | None] = set()
+        for job in dict.fromkeys([*first, *islice(self._waiting, ahead)]):
+            if not self._has_room():
+                break
+            if job.question.persona not in full and not self._start(job, is_wanted=job is wanted):
+                full.add(job.question.persona)
 
-    def _lane_for(self, persona: str | None, is_wanted: bool) -> Lane | None:
-        if lane := next((each for each in self._idle if each.persona == persona), None):
-            self._idle.remove(lane)
-            return lane
-        has = sum(each.persona == persona for each in self._in_progress)
-        if has and not self._is_set:
-            saving = self._left[persona] * (self._seconds_per_question(has) - self._seconds_per_question(has + 1))
-            if saving < self.shortcuts.seconds_to_open:
-                return None
-        if len(self._idle) + len(self._in_progress) >= self._pace.most + len(self._left) - 1:
-            if has and not is_wanted:
-                return None
-            if self._idle:
-                self._idle.pop(0).close()
-        return Lane(self._config, self._identities, self.shortcuts, persona, self._new_context)
-
-    def _seconds_per_question(self, lanes: int) -> float:
-        """Estimates the time per question. Lanes share the wait for the app, but not the driving of a page."""
-        return max((self._quickest or self._first_reply) / lanes, self._least_busy)
-
-    def _advance_all(self) -> None:
-        crowd, since, self._counted = self._crowd(), self._counted, monotonic()
-        for asking in self._in_progress.values():
-            asking.crowd_seconds += crowd * (self._counted - max(since, asking.sent)) if asking.crowd else 0
-        for lane in list(self._in_progress):
-            self._advance(lane)
-
-    def _advance(self, lane: Lane) -> None:
-        asking, resumed = self._in_progress[lane], monotonic()
+    def _start(self, job: Job, is_wanted: bool) -> bool:
+        """Says whether the job has left the queue."""
+        persona = job.question.persona
+        busy = sum(each.lane.tab.persona == persona for each in self._in_progress)
+        if busy and not self.sharing.keeps_apart(persona):
+            return False
+        lane = next((each for each in self._idle if each.tab.persona == persona), None)
+        witness = lane if self._should_try_sharing(job) else None
+        if lane is None and not self._make_room(persona, busy, is_wanted):
+            return False
         try:
-            next(asking.steps)
-            asking.busy += monotonic() - resumed
-            if not asking.crowd and lane.has_sent:
-                asking.crowd, asking.sent = self._crowd() + 1, monotonic()
-            return
-        except StopIteration as end:
-            self._answered(asking, end.value)
+            if lane is None or witness:
+                lane = Lane(Tab(self._config, self._identities, self.shortcuts, persona, self._new_context))
+        except RecallwrightError as error:
+            self._dequeue(job)
+            self._finish(job, next(self._numbers), FatalCaptureError(str(error)))
+            return True
+        self._dequeue(job)
+        asking = _Asking(job, next(self._numbers), lane, witness, lane.tab.page is not None)
+        self._idle = [each for each in self._idle if each not in asking.lanes]
+        self._needs_cleanup.difference_update(asking.lanes)
+        self._in_progress.append(asking)
+        self._changed = self._changed or Signal(lane.tab.browser)
+        asking.task = Task(lane.tab.browser, partial(self._ask, asking, self._changed))
+        return True
+
+    def _should_try_sharing(self, job: Job) -> bool:
+        if self._pace.most == 1 or self._shares_socket or not self.sharing.can_be_tried_with(job.question):
+            return False
+        left = self._left.total() if self.sharing.is_one_at_a_time else self._left[job.question.persona]
+        return left > 1 and self._is_worth_a_lane(left - 1, 1)
+
+    def _make_room(self, persona: str | None, busy: int, is_wanted: bool) -> bool:
+        """Says whether the persona may have another lane. An idle one of another persona may have to go for it."""
+        if busy and not self._is_worth_a_lane(self._left[persona], busy):
+            return False
+        if len(self._idle) + len(self._in_progress) >= self._pace.most + len(self._left) - 1:
+            if busy and not is_wanted:
+                return False
+            if self._idle:
+                self._idle.pop(0).tab.close()
+        return True
+
+    def _is_worth_a_lane(self, questions: int, lanes: int) -> bool:
+        """Lanes share the wait for the app, but not the processor. Once that is full, sending only takes longer."""
+        if self._is_set or not self._replies:
+            return self._is_set
+        reply = fmean(self._replies)
+        best, now = reply + self._least_driving, reply + fmean(self._driving or [0])
+        saving = questions * best / (lanes * (lanes + 1))
+        return saving * (best / now) ** 2 >= self.shortcuts.seconds_to_open
+
+    def _ask(self, asking: _Asking, changed: Signal) -> None:
+        """Runs in the lane's greenlet."""
+        question = asking.job.question
+        try:
+            if asking.witness:
+                release = partial(self._release_witness, asking, changed)
+                self._answered(asking, self.sharing.try_with(question, asking.lane, asking.witness, release))
+            else:
+                self._answered(asking, asking.lane.ask(question))
         except CaptureError as error:
             self._failed(asking, error)
         except RecallwrightError as error:
-            self._finish(asking, FatalCaptureError(str(error)))
-        del self._in_progress[lane]
-        self._idle.append(lane)
-        self._needs_cleanup.add(lane)
+            self._finish(asking.job, asking.number, FatalCaptureError(str(error)))
+        except GreenletExit:
+            return
+        except BaseException as error:
+            self._raised = error
+            self._enqueue(asking.job)
+        if sent := asking.sent:
+            self._ended.append((sent, monotonic()))
+        self._in_progress.remove(asking)
+        self._idle += asking.lanes
+        self._needs_cleanup.update(asking.lanes)
+        changed.set()
 
-    def _finish(self, asking: _InProgress, outcome: Retrieval | CaptureError) -> None:
-        self._finished += 1
-        self._attempts.pop(asking.job, None)
-        self._outcomes[asking.job] = outcome
-        self.breaker.record(asking.number, outcome if isinstance(outcome, CaptureError) else None)
+    def _release_witness(self, asking: _Asking, changed: Signal) -> None:
+        assert asking.witness
+        self._idle.append(asking.witness)
+        asking.witness = None
+        changed.set()
 
-    def _answered(self, asking: _InProgress, retrieval: Retrieval) -> None:
-        took = monotonic() - asking.began
-        self._first_reply = self._first_reply or (retrieval.latency_ms or 0) / 1000
-        if asking.is_warm:
-            self._quickest = min(self._quickest or took, took)
-            self._least_busy = min(self._least_busy or asking.busy, asking.busy)
+    def _finish(self, job: Job, number: int, outcome: Retrieval | CaptureError) -> None:
+        self._tries.pop(job, None)
+        self._outcomes[job] = outcome
+        self.breaker.record(number, outcome if isinstance(outcome, CaptureError) else None)
+
+    def _answered(self, asking: _Asking, retrieval: Retrieval) -> None:
+        question, sent, now = asking.job.question, asking.sent or asking.began, monotonic()
         # The page's own clock leaves out the time spent on other lanes, but it stops at the hits.
-        latency = None if asking.job.question.wants_answer else retrieval.latency_ms
-        seconds = monotonic() - (asking.sent or asking.began) if latency is None else latency / 1000
-        # A question that was sent just as the others ended was in no crowd, and shows no room for one.
-        usual = round(asking.crowd_seconds / max(self._counted - asking.sent, 0.001))
-        self._pace.answered(max(1, min(asking.crowd, usual)), self._crowd(), seconds)
-        faults = tuple(self._attempts[asking.job].faults)
-        self._finish(asking, retrieval.model_copy(update={"retries": faults}) if faults else retrieval)
+        latency = None if question.wants_answer else retrieval.latency_ms
+        if not asking.witness:
+            seconds = now - sent if latency is None else latency / 1000
+            in_flight = sum(each.sent is not None for each in self._in_progress)
+            self._pace.answered(self._crowd(sent, now), in_flight, sent, seconds)
+            self._replies.append(now - sent if asking.is_warm else seconds)
+        if asking.is_warm:
+            self._driving.append(sent - asking.began)
+            self._least_driving = min(self._least_driving or self._driving[-1], self._driving[-1])
+        self.sharing.note(question, retrieval)
+        self._finish(asking.job, asking.number, self._tries[asking.job].noted_on(retrieval))
 
-    def _failed(self, asking: _InProgress, error: CaptureError) -> None:
+    def _failed(self, asking: _Asking, error: CaptureError) -> None:
+        sent, now = asking.sent or asking.began, monotonic()
         try:
-            self._pace.failed(error, self._attempts[asking.job], max(asking.crowd, len(self._in_progress)), monotonic())
+            crowd = max(self._crowd(sent, now), len(self._in_progress))
+            self._pace.failed(error, self._tries[asking.job], crowd, sent, now)
         except CaptureError as final:
-            self._finish(asking, final)
+            self._finish(asking.job, asking.number, final)
         else:
             self._enqueue(asking.job)
+
+    def _crowd(self, sent: float, now: float) -> int:
+        """Counts the questions that the app had when this one was sent, itself included."""
+        spans = [*self._ended, *((since, now) for each in self._in_progress if (since := each.sent))]
+        at_first = sum(since <= sent <= until for since, until in spans)
+        # A question that was sent just as the others ended was in no crowd, and shows no room for one.
+        usual = sum(max(0, until - max(since, sent)) for since, until in spans) / max(now - sent, 0.001)
+        return max(1, min(at_first, round(usual)))

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 
 from playwright.sync_api import Error, Page, WebSocket
 
+from recallwright.app.greenlets import Signal
 from recallwright.capture.exchange import SOCKET, Exchange
 from recallwright.capture.framing import Frame, frames_in_message, parse
 from recallwright.capture.paths import url_pattern
@@ -38,6 +39,8 @@ class Tap:
         self.sockets: dict[str, None] = {}
         self.admits: Callable[[Exchange], bool] = lambda _: True
         """Says whether a request that started in this turn is the turn's own."""
+        self.news = Signal(page)
+        """This is set whenever traffic has been passed on to a turn."""
         self._sources, self._reports_all_sent = sources, reports_all_sent
         self._turns = 0
         self._expected: Listener | None = None
@@ -71,6 +74,10 @@ class Tap:
         """Gives the method and URL of the turn's latest requests, watched or not."""
         return [(method, url) for each in self._in_frames("() => __recallwright.requests()") for method, url in each]
 
+    def sent_so_far(self) -> int:
+        """Counts the requests and socket messages that the page's scripts have sent."""
+        return sum(self._in_frames("() => __recallwright.sentSoFar()"))
+
     def may_have_taken(self, question: str) -> bool:
         """Says False only where it is plain that the page has done nothing with the question."""
         answers = self._in_frames("question => __recallwright.mayHaveTaken(question)", question)
@@ -103,6 +110,7 @@ class Tap:
                 self._on_sent(event, now)
             elif event["id"] in self._open:
                 self._on_reply(event, now)
+        self.news.set()
 
     def _on_sent(self, event: dict[str, Any], now: float) -> None:
         if event["id"] in self._open:
@@ -148,6 +156,7 @@ class Tap:
             if self._listener:
                 content = payload.encode(errors="replace") if isinstance(payload, str) else payload
                 self._listener.see(exchange, frames_in_message(content), len(content), monotonic(), None)
+                self.news.set()
 
         def sent(payload: str | bytes) -> None:
             if self._listener and isinstance(payload, str):

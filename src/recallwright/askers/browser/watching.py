@@ -5,8 +5,8 @@ from time import monotonic
 
 from playwright.sync_api import Error, Locator, Page
 
+from recallwright.app.greenlets import pause
 from recallwright.app.page_steps import acting
-from recallwright.askers.browser.waiting import Steps, pause
 from recallwright.core.wording import encodable, shorten
 
 _MOST_ERRORS = 5
@@ -39,14 +39,14 @@ class AnswerWatch:
         self._answers, self._selector = answers.filter(visible=True), selector
         self._earlier = self._texts()
 
-    def appears(self, seconds: float) -> Steps[bool]:
+    def appears(self, seconds: float) -> bool:
         deadline = monotonic() + seconds
         while not (texts := self._texts()) - self._earlier:
             if monotonic() > deadline:
                 return False
             # The last conversation may be cleared late, and the new answer may have the same words.
             self._earlier &= texts
-            yield from pause(_SECONDS_BETWEEN_LOOKS)
+            pause(self._answers.page, _SECONDS_BETWEEN_LOOKS)
         return True
 
     def _texts(self) -> Counter[str]:

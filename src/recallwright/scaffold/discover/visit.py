@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 from playwright.sync_api import Error, Page
 
 from recallwright.app.page_steps import PageError, acting, perform, visit
+from recallwright.askers.browser.activity import Activity
 from recallwright.askers.browser.tap import Tap
-from recallwright.askers.browser.waiting import Activity, finish
 from recallwright.config.access import Login, Step
 from recallwright.config.capture import Source
 from recallwright.config.loading import Config
@@ -116,7 +116,7 @@ class Scout:
         """Waits for the page to load what an action asks for. The first box drawn may be only a search field."""
         with Activity(self.page) as activity:
             yield
-            finish(activity.settle(_LOADED, _AFTER_HITS), lambda: self.page)
+            activity.settle(_LOADED, _AFTER_HITS)
 
     def _enter(self, box: Control | None, tried: set[str]) -> Control | None:
         """Tries the controls that may lead to a likelier box than the one in sight, and gives the best box."""

@@ -1,4 +1,6 @@
-// New chat, type and send in one round trip. Gives false, having sent nothing, where the page is not plainly ready.
+// New chat, type and send in one round trip. Without `input`, it only begins the turn, and a page object sends.
+// Gives null, or what kept it from sending: "control" where the page is not plainly ready, and "request" where New chat
+// made one, which has to be waited for.
 async ({ input, send, newChat, text, turn }) => {
   const tick = () =>
     new Promise((resolve) => {
@@ -31,18 +33,24 @@ async ({ input, send, newChat, text, turn }) => {
     window.__recallwright.stop();
     await tick();
     const control = await usable(newChat);
-    if (!control) return false;
+    if (!control) return "control";
+    const sentBefore = window.__recallwright.sentSoFar();
     control.click();
     await tick();
+    if (window.__recallwright.sentSoFar() > sentBefore) return "request";
+  }
+  if (!input) {
+    window.__recallwright.begin(turn);
+    return null;
   }
   const box = await usable(input);
-  if (!(box instanceof HTMLTextAreaElement || box instanceof HTMLInputElement)) return false;
+  if (!(box instanceof HTMLTextAreaElement || box instanceof HTMLInputElement)) return "control";
   // React notices only a value that goes through the prototype's setter.
   Object.getOwnPropertyDescriptor(Object.getPrototypeOf(box), "value").set.call(box, text);
   box.dispatchEvent(new InputEvent("input", { bubbles: true, inputType: "insertText", data: text }));
   await tick();
   const button = send && (await usable(send));
-  if (send && !button) return false;
+  if (send && !button) return "control";
 
   window.__recallwright.begin(turn);
   if (button) {
@@ -53,5 +61,5 @@ async ({ input, send, newChat, text, turn }) => {
     if (press("keydown") && press("keypress") && box instanceof HTMLInputElement) box.form?.requestSubmit();
     press("keyup");
   }
-  return true;
+  return null;
 }

@@ -5,12 +5,14 @@
   const frameId = Math.random().toString(36).slice(2);
   const now = performance.now.bind(performance);
   const later = setTimeout.bind(window);
-  const STATUS_WAIT_MS = 50;
+  // A status can wait a moment for its body, and a body for its end.
+  const WAIT_MS = { status: 50, bytes: 8 };
   const queue = [];
   const stoppers = new Set();
   const recent = [];
   const RECENT_KEPT = 100;
   let exchanges = 0;
+  let sentSoFar = 0;
 
   // Storage is reset here, in the new document, because the old one may still write while it unloads.
   try {
@@ -44,8 +46,7 @@
   function report(event) {
     queue.push(event);
     if (isLeaving) flush();
-    // A status can wait a moment for its body.
-    else if (event.type === "status") later(flush, STATUS_WAIT_MS);
+    else if (event.type in WAIT_MS) later(flush, WAIT_MS[event.type]);
     else soon.port2.postMessage(null);
   }
 
@@ -71,6 +72,7 @@
 
   // `body` is null where it cannot be read at once.
   function remember(method, url, body) {
+    sentSoFar++;
     if (recent.push({ method: method.toUpperCase(), url, body }) > RECENT_KEPT) recent.shift();
   }
 
@@ -271,6 +273,7 @@
         recent.length = 0;
         report({ type: "begin", turn });
       },
+      sentSoFar: () => sentSoFar,
       // The method and URL of each of this turn's requests.
       requests: () => recent.filter(({ method }) => method !== "WEBSOCKET").map(({ method, url }) => [method, url]),
       // False only if the page neither shows the question nor has sent anything that could contain it.
