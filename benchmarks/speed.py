@@ -67,11 +67,17 @@ def tuned(options):
     if not program.exists():
         sys.exit(f"{program} does not exist. Run `npm install @playwright/test` somewhere, and pass --node-modules.")
     print("| 300 ms backend | Tuned Playwright Test | Recallwright | Ratio |\n| --- | --: | --: | --: |")
-    for case, new_chat, env in (("New chat", "#new-chat", {}), ("Reload per query", None, {"RELOAD": "1"})):
+    cases = {
+        "Selectors": ({}, {}),
+        "Page object": ({"pageObject": "page_object:StubChat"}, {}),
+        "Reload per query": ({"newChat": None}, {"RELOAD": "1"}),
+    }
+    for case, (chat, env) in cases.items():
         with project(options.queries, 0.3) as (app, folder):
             shutil.copytree(HERE / "playwright_test", folder, dirs_exist_ok=True)
             (folder / "node_modules").symlink_to(options.node_modules.resolve())
-            configure(app, folder, chat={"newChat": new_chat})
+            shutil.copy(HERE / "page_object.py", folder)
+            configure(app, folder, chat=chat)
             rival = partial(timed, [program.absolute(), "test"], folder, BASE_URL=app.url, **env)
             side_by_side(options, case, rival, partial(timed, RUN, folder))
             if hits_in(folder) != dict(map(json.loads, (folder / "rival-hits.jsonl").read_text().splitlines())):
@@ -137,7 +143,7 @@ def api(options):
 
 
 def scale(options):
-    """Memory is the proportional set size of pytest, Playwright's driver and Chromium together."""
+    """Memory is the proportional set size of the command, Playwright's driver and Chromium together."""
     print("| Queries, 300 ms backend | Time | Peak memory, first half | Second half |\n| --: | --: | --: | --: |")
     for queries in (1000, 3000):
         with project(queries, 0.3) as (app, folder):

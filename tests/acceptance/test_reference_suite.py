@@ -7,6 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from recallwright.config.loading import load_config
+from recallwright.core.question import Job, Question
+from tests.askers.conftest import Driver
+
 ROOT = Path(__file__).parents[2]
 OWN_TEST = """
 from playwright.sync_api import expect
@@ -33,6 +37,27 @@ def test_the_healthy_app_is_green_with_its_known_misses(gate, healthy):
     assert {check["status"] for check in done.run["contract"]} == {"match"}
     assert done.run["replays"]
     assert done.run["comparison"]["recall"]["before"] == done.run["metrics"]["recall"]
+
+
+def test_the_suites_page_object_gets_the_same_hits_at_one_lane_and_at_sixteen(browser, healthy):
+    config = load_config(ROOT / "playwright.config.json", base_url=healthy)
+    queries = json.loads((ROOT / "goldsets/support.json").read_bytes())["queries"]
+    sample = [*queries[:18], *(each for each in queries[18:] if each.get("history"))][:20]
+    jobs = [Job(each["id"], Question(each["query"], tuple(each.get("history", ())))) for each in sample]
+
+    def hits(lanes):
+        pool = Driver(config, browser, lanes=lanes).pool
+        for job in jobs:
+            pool.prefetch(job)
+        try:
+            return [[hit.id for hit in pool.get(job).hits] for job in jobs], len(browser.contexts)
+        finally:
+            pool.restart()
+
+    (alone, _), (together, pages) = hits(1), hits(16)
+    assert all(alone)
+    assert together == alone
+    assert pages > 8
 
 
 def test_the_documented_tests_and_the_suites_page_object_work(recallwright, healthy, tmp_path):
