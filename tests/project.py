@@ -1,12 +1,17 @@
 """A folder such as a user has, in which a test runs the gate."""
 
 import json
+from contextlib import chdir
 from pathlib import Path
 
 from recallwright.scaffold.suite import STANDARD_TESTS
+from tests.gating import command
 from tests.stub.app import config_for, gold_for
 
 ROOT = Path(__file__).parents[1]
+DIRECT = {"url": "/api/retrieve", "body": {"query": "{{query}}"}, "sample": 0}
+# Each of xdist's workers would import these anew.
+_UNNEEDED_PLUGINS = [f"-pno:{name}" for name in ("langsmith_plugin", "huggingface_hub", "anyio", "hypothesispytest")]
 CONTRACT = {"url": "/api/meta", "expect": {"embeddingModel": "mini", "dimensions": 384, "distance": "cosine"}}
 
 
@@ -25,6 +30,14 @@ class Project:
     def configure(self, **settings):
         self.write("playwright.config.json", config_for(self._app, **{"contract": CONTRACT} | settings))
 
+    def configure_without_page(self, **settings):
+        self.configure(**{"api": DIRECT, "chat": None} | settings)
+
+    def here(self, *args, status=0):
+        """Runs a command that needs neither a browser nor pytest in this process, and gives what it printed."""
+        with chdir(self.folder):
+            return command(*args, status=status)
+
     def gold(self, queries):
         self.write("gold.json", {"queries": queries})
 
@@ -40,7 +53,7 @@ class Project:
 
     def pytest(self, *args, **options):
         self.copy_tests()
-        return self._command(*args, cwd=self.folder, module="pytest", **options)
+        return self._command(*args, *_UNNEEDED_PLUGINS, cwd=self.folder, module="pytest", **options)
 
     @property
     def result(self):

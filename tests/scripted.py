@@ -9,10 +9,11 @@ from recallwright.askers.base import Asker
 from recallwright.askers.routing import ASKERS
 from recallwright.config.loading import build_config, overlay
 from recallwright.engine import schedule
-from recallwright.engine.query_runner import QueryRunner
+from recallwright.engine.loop import Engine
+from recallwright.engine.once import OncePerRun
+from recallwright.engine.options import Options
 from recallwright.engine.results import RunResults
-from recallwright.engine.suite import Options, Suite
-from recallwright.plugin.once import Local
+from recallwright.engine.suite import Suite
 from tests.gating import got
 
 LEAST = {"use": {"baseURL": "http://127.0.0.1:1"}, "chat": {"input": "#question"}, "goldsets": ["gold.json"]}
@@ -50,19 +51,15 @@ def scripted_run(folder, queries, /, asker, settings=None, **options):
     gold = [query.model_dump(mode="json", exclude_unset=True) for query in queries]
     (folder / "gold.json").write_text(json.dumps({"queries": gold}), encoding="utf-8")
     config = build_config(overlay(LEAST, settings or {}), folder / "playwright.config.json")
-    with mock.patch.dict(ASKERS, scripted=asker):
+    with mock.patch.dict(ASKERS, scripted=lambda: asker):
         suite = Suite(config, Options(via=via, out=folder / "recall-results", **options))
         selected = [query.id for query in suite.cases]
-        runner = QueryRunner(suite, selected, Identities(config, _no_browser), Local().once)
+        engine = Engine(suite, selected, Identities(config, _no_browser), OncePerRun())
     results = RunResults(suite, selected, [case.name for case in suite.replay_cases], narrowed=False)
-    with closing(runner), mock.patch.multiple(schedule, monotonic=asker.now, sleep=asker.sleep):
-        runner.prefetch([*suite.cases, *suite.replay_cases])
-        for query in suite.cases:
-            runner.result(query)
-        for case in suite.replay_cases:
-            runner.replay(case)
-    if batch := runner.take_batch():
-        results.add(batch)
+    with closing(engine), mock.patch.multiple(schedule, monotonic=asker.now, sleep=asker.sleep):
+        for outcome in engine.outcomes([*suite.cases, *suite.replay_cases]):
+            results.record(outcome)
+    results.add(engine.take_batch())
     return results.conclude()
 
 

@@ -42,8 +42,7 @@ def test_a_leak_in_an_attempt_that_broke_off_is_reported(project, stub):
     project.gold(gold_for(1, persona="acme"))
     stream = f"data: {json.dumps({'chunks': [FOREIGN]})}\n\nevent: error\ndata: {{}}\n\n"
     stub.reply = lambda body: web.Response(text=stream, content_type="text/event-stream")
-    done = project.run()
-    assert (done.returncode, LEAK in done.output) == (1, True), done.output
+    assert LEAK in project.here("run", status=1)
 
 
 def from_file(folder, hits, scope):

@@ -66,6 +66,7 @@ def test_last_failed_asks_only_what_failed_and_tracing_works(project, stub):
 
 
 def test_a_skipped_query_is_not_asked_and_leaves_the_run_incomplete(project, stub):
+    project.configure_without_page()
     project.write(
         "conftest.py",
         "import pytest\n"
@@ -99,7 +100,7 @@ def test_your_page_object_replaces_ours_everywhere(project, stub):
 
 
 def test_the_base_url_in_the_ini_file_reaches_the_workers(project, stub, free_port):
-    project.configure(use={"baseURL": f"http://127.0.0.1:{free_port}"})
+    project.configure_without_page(use={"baseURL": f"http://127.0.0.1:{free_port}"})
     project.write("pytest.ini", f"[pytest]\nbase_url = {stub.url}\n")
     done = project.pytest("-n", "2")
     assert (done.returncode, len(stub.asked)) == (0, 6), done.output

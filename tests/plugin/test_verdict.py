@@ -1,65 +1,43 @@
-import json
+"""pytest gives the verdict that the command gives, whatever the order and the number of workers."""
+
 from xml.etree import ElementTree
 
 import pytest
-from aiohttp import web
 
-from tests.stub.app import best_hit, gold_for
+from tests.project import DIRECT
+from tests.stub.app import gold_for
 
-# Where the way of asking plays no part, this one needs no browser.
-DIRECT = {"url": "/api/retrieve", "body": {"query": "{{query}}"}, "sample": 0}
+# It stands for an asker that hears of a second search after it has handed over the first.
+LATE = """
+from recallwright.askers.api import ApiAsker
+from recallwright.core.hits import Hit, Retrieval
 
+get, heard = ApiAsker.get, []
 
-def test_a_healthy_app_passes_from_a_config_and_a_gold_file_alone(project, stub):
-    done = project.run()
-    assert done.returncode == 0, done.output
-    assert (project.result["verdict"], project.result["scope"], project.result["metrics"]["recall"]) == (
-        "pass",
-        "full",
-        1,
-    )
-    assert sorted(stub.queries) == [f"question {number}" for number in range(6)]
-    assert {path.name for path in (project.folder / "recall-results").iterdir()} == {
-        "run.json",
-        "report.html",
-        "summary.md",
-        "junit.xml",
-    }
+def get_and_listen(self, job):
+    right, wrong = get(self, job), Retrieval(hits=(Hit("other"),))
+    if job.name not in {breaks} + {mends}:
+        return right
+    first, second = (right, wrong) if job.name in {breaks} else (wrong, right)
+    heard.append((job, second))
+    return first
 
-
-def test_a_miss_names_the_query_the_document_and_its_rank_and_leaves_evidence(project):
-    miss = {"id": "refund", "query": "a refund", "mustRetrieve": [best_hit("a refund"), "filler-5"]}
-    project.gold([miss, *gold_for(1)])
-    done = project.run()
-    assert done.returncode == 1
-    assert "refund: recall@5 = 0.50 (1 of 2) < floor 1.00; missing filler-5 (now rank 6)" in done.output
-    [result, _] = project.result["queries"]
-    assert not result.get("unstable")
-    assert (project.folder / "recall-results" / result["evidence"]["screenshot"]).read_bytes().startswith(b"\x89PNG")
-    assert (project.folder / "recall-results" / result["evidence"]["trace"]).read_bytes().startswith(b"PK")
-
-
-def test_a_second_asking_that_passes_is_unstable_and_still_red(project, stub):
-    project.gold(gold_for(1))
-    stub.hits = lambda body: stub.usual_hits(body)[len(stub.asked) == 1 :]
-    assert project.run().returncode == 1
-    assert project.result["queries"][0]["unstable"]
-
-
-def test_each_repeat_asks_the_page_again(project, stub):
-    project.configure(gate={"repeat": 3}, evidence={"queries": 0})
-    project.gold(gold_for(1))
-    assert project.run().returncode == 0
-    assert len(stub.asked) == 3
+ApiAsker.get = get_and_listen
+ApiAsker.late = lambda self, final=False: [heard.pop() for _ in list(heard) if final]
+"""
 
 
 def test_the_verdict_is_the_same_from_every_entry_point(project, stub):
     """Only the mean fails here, so no single test does."""
-    project.configure(gate={"baseline": "baseline.json"})
-    project.gold(gold_for(12, floor=0))
-    assert project.run().returncode == 2
-    assert project.command("baseline", "update", "recall-results").returncode == 0
-    stub.hits = lambda body: stub.usual_hits(body)[body["query"] == "question 3" :]
+    project.configure(gate={"baseline": "baseline.json"}, api=DIRECT)
+    project.gold(gold_for(12, floor=0, mustRetrieve=["filler-3"]))
+    project.here("run", "--via", "api", status=2)
+    project.here("baseline", "update")
+    other = {"id": "other", "documentId": "other"}
+    lost = "question 3", "filler-3"
+    stub.hits = lambda body: [
+        hit | other if (body["query"], hit["id"]) == lost else hit for hit in stub.usual_hits(body)
+    ]
     outcomes = []
     for start in (project.run, lambda: project.pytest("--junitxml=all.xml"), lambda: project.pytest("-n", "2")):
         stub.asked.clear()
@@ -74,6 +52,7 @@ def test_the_verdict_is_the_same_from_every_entry_point(project, stub):
 
 @pytest.mark.parametrize("args", [("-n", "2"), ("-k", "q002"), ("--random-order", "--random-order-seed=1")])
 def test_a_broken_contract_stops_every_query(project, stub, args):
+    project.configure_without_page()
     stub.meta["dimensions"] = 256
     done = project.pytest(*args)
     assert done.returncode == 1
@@ -81,127 +60,45 @@ def test_a_broken_contract_stops_every_query(project, stub, args):
     assert (stub.asked, set(project.statuses.values())) == ([], {"blocked"})
 
 
-def test_hits_from_another_model_than_the_settings_name_break_the_contract(project, stub):
-    stub.meta["embeddingModel"] = "newer"
-    contract = {"url": "/api/meta", "paths": {"m": "$.embeddingModel"}, "fromHits": {"m": "$.model"}}
-    project.configure(contract=contract, api=DIRECT)
-    done = project.run("--via", "api")
-    assert done.returncode == 1
-    assert "m (in the hits): expected newer, actual mini" in done.output
-
-
-def test_score_probes_see_a_swap_that_keeps_the_ranking(project, stub):
-    assert project.command("contract", "record").returncode == 0
-    stub.hits = lambda body: [hit | {"score": hit["score"] * 0.8} for hit in stub.usual_hits(body)]
-    done = project.run()
-    assert done.returncode == 1
-    assert "expected score 1, actual score 0.8" in done.output
-
-
-def test_an_absent_contract_is_shown_as_unverified(project):
-    project.configure(contract=None, api=DIRECT)
-    done = project.run("--via", "api", "--query", "q001")
-    assert (done.returncode, project.result["scope"]) == (0, "subset")
-    assert "contract is unverified" in done.output
-
-
-def test_an_error_is_not_recall_zero(project, stub):
-    stub.reply = lambda body: web.Response(status=500) if body["query"] == "question 1" else None
-    done = project.run()
-    assert (done.returncode, project.result["metrics"]["recall"]) == (2, None)
-    assert "q001: POST /api/retrieve answered HTTP 500" in done.output
-    assert list(project.statuses.values()).count("pass") == 5
-
-
-@pytest.mark.parametrize(
-    ("spoil", "message"),
-    [
-        (
-            lambda p, app: p.configure(capture={"hit": "$.x"}),
-            "capture.hit is not a setting. Did you mean capture.hits?",
-        ),
-        (lambda p, app: p.write("gold.json", '{"queries": [}'), "gold.json: line 1, column 14 is not valid JSON"),
-        (lambda p, app: p.gold([]), "gold.json has no queries"),
-        (lambda p, app: p.gold(gold_for(1, persona="acme")), "the persona acme is unknown"),
-        (lambda p, app: app.meta.pop("distance"), "another shape than expected: distance is missing"),
-    ],
-)
-def test_what_cannot_be_judged_exits_2_with_the_cause_and_replaces_old_results(project, stub, spoil, message):
-    project.write("recall-results/run.json", {"verdict": "pass"})
-    spoil(project, stub)
-    done = project.run()
-    assert (done.returncode, project.result["verdict"], stub.asked) == (2, "error", [])
-    assert message in done.output
-    assert "Traceback" not in done.output
-
-
-@pytest.mark.parametrize("contract", [{}, {"contract": None}])
-def test_an_app_that_is_down_exits_2(project, free_port, contract):
-    project.configure(use={"baseURL": f"http://127.0.0.1:{free_port}"}, **contract)
-    done = project.run()
-    assert done.returncode == 2
-    assert "correct use.baseURL" in done.output
-
-
-@pytest.mark.parametrize("args", [("--", "-k", "nothing_is_called_this"), ("--", "-k", "index"), ("--smoke",)])
-def test_selecting_no_query_never_passes(project, args):
-    done = project.run(*args)
+@pytest.mark.parametrize("expression", ["nothing_is_called_this", "index"])
+def test_selecting_no_query_never_passes(project, expression):
+    done = project.run("--", "-k", expression)
     assert done.returncode == 2
     assert "no gold query was selected" in done.output
 
 
-def test_a_smoke_run_waits_for_the_version_and_asks_only_smoke_queries(project, stub):
-    class Deploying(dict):
-        looks = 0
-
-        def items(self):
-            self.looks += 1
-            return (self | {"version": "2.0" if self.looks > 2 else "1.0"}).items()
-
-    stub.meta = Deploying(stub.meta)
-    staging = {"ready": {"url": "/api/meta", "version": "2.0"}, "capture": {"mapIds": {"filler-1": "guide"}}}
-    project.configure(profiles={"staging": staging})
-    project.gold([*gold_for(3), {"id": "s", "query": "is it up", "mustRetrieve": ["guide"], "tags": ["smoke"]}])
-    done = project.run("--profile", "staging", "--smoke")
-    assert (done.returncode, stub.queries) == (0, ["is it up"]), done.output
-    assert stub.meta.looks > 2
+def test_workers_that_steal_tests_ask_each_query_once_and_many_at_a_time(project, stub):
+    project.configure_without_page()
+    project.gold(gold_for(16))
+    stub.holds = lambda query: stub.most_in_flight < 8
+    done = project.pytest("-n", "2", "--dist", "worksteal", "--recall-lanes", "8")
+    assert (done.returncode, len(stub.asked)) == (0, 16), done.output
+    assert stub.most_in_flight >= 8
 
 
-def test_via_api_asks_directly_and_compares_a_sample_with_the_page(project, stub):
-    api = {"url": "/api/retrieve", "body": {"query": "{{query}}"}, "sample": 2}
-    project.configure(api=api)
-    assert project.run("--via", "api").returncode == 0
-    assert (len(stub.asked), sum("history" in body for body in stub.asked)) == (8, 2)
-    project.configure(api=api, chat={"path": "/?topK=3"})
-    done = project.run("--via", "api")
-    assert done.returncode == 1
-    assert "the page and the api get different hits" in done.output
+@pytest.mark.parametrize("args", [(), ("-n", "2")])
+def test_a_late_reply_that_loses_a_label_fails_pytest(project, args):
+    project.configure_without_page()
+    project.write("conftest.py", LATE.format(breaks=["q000"], mends=[]))
+    done = project.pytest("--junitxml=all.xml", *args)
+    assert (done.returncode, project.statuses["q000"]) == (1, "fail"), done.output
+    [failure] = ElementTree.parse(project.folder / "all.xml").iter("failure")
+    assert "q000" in failure.text
 
 
-def test_a_stage_that_no_reply_has_is_an_error(project):
-    project.configure(capture={"stages": {"pool": {}, "context": {"hits": "$.renamed"}}}, api=DIRECT)
-    done = project.run("--via", "api")
-    assert done.returncode == 2, done.output
-    assert "context in capture.stages is unverified" in done.output
+@pytest.mark.parametrize("args", [(), ("-x",)])
+def test_no_test_fails_for_hits_that_a_late_reply_replaces(project, args):
+    project.configure_without_page()
+    project.write("conftest.py", LATE.format(breaks=[], mends=["q000"]))
+    done = project.pytest(*args)
+    assert (done.returncode, project.result["verdict"]) == (0, "pass"), done.output
 
 
-def test_a_large_set_is_judged_in_batches_with_every_query_in_the_run(project, stub):
-    project.configure(api=DIRECT)
-    project.gold(gold_for(1300))
-    limited = iter([web.Response(status=429, headers={"Retry-After": "0"})])
-    stub.reply = lambda body: next(limited, None)
-    stub.hits = lambda body: stub.usual_hits(body)[body["query"] == "question 1200" :]
-    assert project.run("--via", "api").returncode == 1
-    assert [name for name, status in project.statuses.items() if status != "pass"] == ["q1200"]
-    assert (len(project.statuses), len(stub.asked)) == (1300, 1301)
-
-
-def test_shards_ask_each_query_once_and_are_judged_whole(project, stub):
-    project.configure(api=DIRECT)
-    for index in (1, 2):
-        done = project.run("--via", "api", "--shard", f"{index}/2", "--out", f"shard-{index}", fresh=True)
-        assert done.returncode == 0, done.output
-    assert sorted(stub.queries) == [f"question {number}" for number in range(6)]
-    assert project.command("merge", "shard-1", "shard-2", "--out", "whole").returncode == 0
-    whole = json.loads((project.folder / "whole/run.json").read_bytes())
-    assert (whole["scope"], len(whole["queries"])) == ("full", 6)
+def test_a_query_that_was_asked_ahead_of_a_test_that_skipped_does_not_count(project):
+    project.configure_without_page()
+    project.write(
+        "conftest.py",
+        "import pytest\ndef pytest_runtest_setup(item):\n    if 'q005' in item.name:\n        pytest.skip()\n",
+    )
+    done = project.pytest()
+    assert (done.returncode, "no result for q005" in done.output) == (1, True), done.output

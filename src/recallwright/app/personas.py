@@ -3,16 +3,17 @@
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from playwright.sync_api import Browser, Page
-
-from recallwright.app.page_steps import PageError, acting, perform, visit
 from recallwright.config.access import Login
 from recallwright.config.loading import Config
 from recallwright.core.errors import CaptureError, FatalCaptureError, RecallwrightError
 from recallwright.core.validation import choose_from
 from recallwright.files.reading import display_path, read_json
+
+# Playwright is slow to import, and only a login needs it here.
+if TYPE_CHECKING:
+    from playwright.sync_api import Browser, Page
 
 State = dict[str, Any]
 Once = Callable[[str, Callable[[], Any]], Any]
@@ -57,7 +58,7 @@ class Identities:
     def __init__(
         self,
         config: Config,
-        browser: Callable[[], Browser],
+        browser: Callable[[], "Browser"],
         context_args: Callable[[], dict[str, Any]] = dict,
         once: Once = lambda _, compute: compute(),
     ) -> None:
@@ -104,6 +105,8 @@ class Identities:
         return saved
 
     def _log_in(self, persona: str | None, login: Login) -> State:
+        from recallwright.app.page_steps import PageError, perform, visit
+
         setting = f"personas.{persona}.login" if persona else "login"
         with self.browser().new_context(**self._context_args() | request_args(self._config, persona)) as context:
             page = context.new_page()
@@ -124,7 +127,9 @@ class Identities:
             return dict(context.storage_state(indexed_db=True))
 
 
-def wait_until_signed_in(page: Page, config: Config, login: Login | None) -> None:
+def wait_until_signed_in(page: "Page", config: Config, login: Login | None) -> None:
+    from recallwright.app.page_steps import acting
+
     marker = login.signed_in if login else None
     selector, frame = (marker, None) if marker else (config.chat.input, config.chat.frame)
     with acting("login.signedIn", selector):

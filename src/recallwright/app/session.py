@@ -1,4 +1,4 @@
-"""Starts the app and a browser for commands that run outside pytest."""
+"""Starts the app and a browser for whatever runs outside pytest."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
@@ -18,7 +18,7 @@ from recallwright.core.errors import RecallwrightError
 
 @contextmanager
 def lazy_browser(config: Config, headed: bool = False) -> Iterator[Callable[[], Browser]]:
-    with ExitStack() as stack:
+    with _naming_a_dead_driver(), ExitStack() as stack:
 
         @cache
         def browser() -> Browser:
@@ -44,6 +44,12 @@ def open_identities(config: Config, headed: bool = False, starts_app: bool = Tru
             yield Identities(config, browser)
     except RecallwrightError as error:
         raise RecallwrightError(config.secrets.mask(str(error))) from None
+
+
+@contextmanager
+def _naming_a_dead_driver() -> Iterator[None]:
+    try:
+        yield
     except Exception as error:
         if is_driver_gone(error):
             raise RecallwrightError(DRIVER_IS_GONE) from None

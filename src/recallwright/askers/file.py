@@ -7,13 +7,12 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BeforeValidator, ConfigDict, Field
 
 from recallwright.app.personas import Identities
 from recallwright.askers.base import Asker, AskOptions, Capability
-from recallwright.askers.traces.file import TraceFile
 from recallwright.capture.lists import page_number
 from recallwright.capture.scope import is_foreign, is_inside
 from recallwright.config.loading import Config
@@ -26,6 +25,9 @@ from recallwright.core.wording import join_first, pluralize
 from recallwright.files.reading import display_path
 from recallwright.files.text import json_lines, json_values, numbered_lines, read_text
 from recallwright.gate.findings import Check, Finding
+
+if TYPE_CHECKING:
+    from recallwright.askers.traces.file import TraceFile
 
 _OPENS_OTLP = re.compile(r'\s*\{\s*"resource(Spans|Metrics|Logs)"')
 _FIELD_IN_RULE = re.compile(r"""@(?:\.|\[\s*['"])([^\s.\[\]'"=!<>&|(),]+)""")
@@ -64,9 +66,11 @@ class FileAsker(Asker):
         self._fields: set[str] = set()
 
     @cached_property
-    def _content(self) -> dict[str, Retrieval] | TraceFile:
+    def _content(self) -> "dict[str, Retrieval] | TraceFile":
         text, name = read_text(self._file), display_path(self._file)
         if _OPENS_OTLP.match(text):
+            from recallwright.askers.traces.file import TraceFile
+
             return TraceFile(name, json_values(text, name), self._settings)
         retrievals, has_scopes = {}, any(each.scope for each in self._settings.personas.values())
         for query_id, retrieval, items in _lines_in(text, name):
@@ -84,7 +88,7 @@ class FileAsker(Asker):
         return [Finding(level="warn", check=Check.IDS, message=message)]
 
     def get(self, job: Job) -> Retrieval:
-        if isinstance(self._content, TraceFile):
+        if not isinstance(self._content, dict):
             return self._content.retrieval(job.question)
         if job.name not in self._content:
             raise RecallwrightError(f"{self._file} has no line with this id. Capture it.")

@@ -1,18 +1,26 @@
 """Chooses the source of hits for a run, and for each of its questions."""
 
 from collections.abc import Callable
+from functools import partial
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, cast
 
 from recallwright.app.personas import Identities
-from recallwright.askers.api import ApiAsker
 from recallwright.askers.base import Asker, AskerClass, AskOptions
-from recallwright.askers.browser.pool import Pool
-from recallwright.askers.file import FileAsker
 from recallwright.config.loading import Config
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.hits import Retrieval
 from recallwright.core.question import Job, Question
 
-ASKERS: dict[str, AskerClass] = {"browser": Pool, "api": ApiAsker, "file": FileAsker}
+if TYPE_CHECKING:
+    from recallwright.askers.browser.pool import Pool
+
+ASKERS: dict[str, Callable[[], AskerClass]] = {
+    "browser": partial(resolve_name, "recallwright.askers.browser.pool:Pool"),
+    "api": partial(resolve_name, "recallwright.askers.api:ApiAsker"),
+    "file": partial(resolve_name, "recallwright.askers.file:FileAsker"),
+}
+"""Each function imports its class, so that a run loads only the source that it uses."""
 
 
 class Askers:
@@ -22,8 +30,13 @@ class Askers:
         self.identities, self._has_page = identities, config.settings.chat is not None
         self.before_asking: Callable[[], None] = lambda: None
         options = options.suited_to(config)
-        self.chosen: Asker = ASKERS[options.via](config, options, identities)
-        self.pool = self.chosen if isinstance(self.chosen, Pool) else Pool(config, options, identities)
+        self._arguments = config, options, identities
+        self._made: dict[str, Asker] = {}
+        self.chosen = self._asker(options.via)
+
+    @property
+    def pool(self) -> "Pool":
+        return cast("Pool", self._asker("browser"))
 
     def for_question(self, question: Question) -> Asker:
         provides = self.chosen.provides
@@ -37,11 +50,17 @@ class Askers:
         return self.for_question(job.question).get(job)
 
     def late(self, final: bool = False) -> list[tuple[Job, Retrieval | RecallwrightError]]:
-        return [each for asker in dict.fromkeys([self.chosen, self.pool]) for each in asker.late(final)]
+        return [each for asker in self._made.values() for each in asker.late(final)]
 
     def ask(self, question: Question) -> Retrieval:
         self.before_asking()
         return self.get(Job("", question))
 
     def close(self) -> None:
-        self.chosen.close()
+        for asker in self._made.values():
+            asker.close()
+
+    def _asker(self, via: str) -> Asker:
+        if via not in self._made:
+            self._made[via] = ASKERS[via]()(*self._arguments)
+        return self._made[via]

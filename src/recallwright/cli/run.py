@@ -2,9 +2,11 @@
 
 import atexit
 import gc
+import os
+from contextlib import redirect_stderr, redirect_stdout
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -21,6 +23,13 @@ from recallwright.cli.options import (
 )
 from recallwright.cli.verdict import exit_with
 from recallwright.core.errors import RecallwrightError
+
+if TYPE_CHECKING:
+    from recallwright.config.loading import Config
+    from recallwright.engine.options import Options
+    from recallwright.gate.run import Run
+
+_PYTEST_VARIABLES = ("PYTEST_ADDOPTS", "PYTEST_PLUGINS", "PYTEST_BASE_URL")
 
 
 class Via(StrEnum):
@@ -70,37 +79,59 @@ def run(
     _collect_garbage_seldom()
     from recallwright.config.loading import load_config
     from recallwright.core.secrets import collecting_secrets
+    from recallwright.engine.options import Options, shard_from
     from recallwright.gate.run import RunInfo, error_run
-    from recallwright.plugin.launch import launch
+    from recallwright.gate.waivers import override_from
     from recallwright.runs.publish import clear, publish
     from recallwright.runs.redaction import redact_run
-
-    values = {
-        "config": config_file,
-        "profile": profile,
-        "via": via.value,
-        "from": hits,
-        "lanes": lanes,
-        "repeat": repeat,
-        "shard": shard,
-        "against": against,
-        "override-by": override_by,
-        "override-reason": override_reason,
-        "out": out,
-    }
-    flags = [f"--recall-{name}={value}" for name, value in values.items() if value is not None]
-    flags += [f"--recall-query={name}" for name in queries or ()]
-    flags += [f"--recall-gold={path}" for path in gold or ()]
-    flags += [flag for flag, is_set in (("--recall-smoke", smoke), ("--recall-fresh-context", fresh_context)) if is_set]
-    flags += [f"--base-url={base_url}"] if base_url else []
 
     clear(out)
     with collecting_secrets() as secrets:
         try:
             config = load_config(config_file, profile, base_url)
-            needs_browser = via == Via.browser and not hits and config.settings.chat is not None
-            judged, interrupted = launch(config, flags, pytest_args or (), needs_browser, gold or ())
+            options = Options(
+                via="file" if hits else via.value,
+                hits_file=hits and _whole(hits),
+                smoke=smoke,
+                lanes=lanes,
+                fresh_context=fresh_context,
+                out=_whole(out),
+                gold=tuple(map(_whole, gold or ())),
+                queries=tuple(queries or ()),
+                repeat=repeat,
+                shard=shard_from(shard),
+                override=override_from(override_by, override_reason),
+                against=against and _whole(against),
+            )
+            if config.settings.test_dir or pytest_args or any(map(os.environ.get, _PYTEST_VARIABLES)):
+                from recallwright.plugin.launch import launch
+
+                judged, interrupted = launch(config, options, base_url, pytest_args or ())
+            else:
+                judged, interrupted = _without_pytest(config, options)
         except RecallwrightError as error:
             judged, interrupted = redact_run(error_run(RunInfo(profile=profile), str(error)), secrets), False
             publish(judged, out)
     exit_with(judged, out, interrupted)
+
+
+def _whole(path: Path) -> Path:
+    return path.expanduser().absolute()
+
+
+def _without_pytest(config: "Config", options: "Options") -> "tuple[Run, bool]":
+    from recallwright.engine.run import run_suite
+    from recallwright.engine.suite import Suite
+    from recallwright.plugin.last_failed import note_failures
+    from recallwright.reports.progress import progress_bar
+
+    # What a page object or a judge prints is not masked, so it is not shown.
+    with (
+        progress_bar() as show,
+        Path(os.devnull).open("w", encoding="utf-8", errors="replace") as nowhere,
+        redirect_stdout(nowhere),
+        redirect_stderr(nowhere),
+    ):
+        judged, interrupted = run_suite(Suite(config, options), show)
+    note_failures(judged, config.folder)
+    return judged, interrupted

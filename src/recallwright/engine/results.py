@@ -1,15 +1,17 @@
-"""Gathers what the query runners found, and judges it once."""
+"""Gathers what the engines found, and judges it once."""
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from functools import reduce
 from time import monotonic
 
 from pydantic import Field
 
 from recallwright.capture.scope import Leak
-from recallwright.contract.check import check_against_hits
+from recallwright.core.hits import Retrieval
 from recallwright.core.models import Record
 from recallwright.core.wording import join_first, pluralize
+from recallwright.engine.series import Outcome
 from recallwright.engine.suite import Suite
 from recallwright.files.reading import display_path
 from recallwright.gate.contract_checks import ContractCheck
@@ -23,10 +25,11 @@ from recallwright.runs.provenance import commit_and_branch, gold_digest
 
 
 class ResultBatch(Record):
-    """What one query runner has found since it last reported. Plain data, so that it can cross between processes."""
+    """What one process has found since it last reported. Plain data, so that it can cross between processes."""
 
-    results: list[QueryResult] = Field(default_factory=list)
-    replays: list[Replay] = Field(default_factory=list)
+    outcomes: list[Outcome] = Field(default_factory=list)
+    counted: list[str] = Field(default_factory=list)
+    """The cases whose outcome a test has taken. One that was asked ahead of a test that never ran does not count."""
     findings: list[Finding] = Field(default_factory=list)
     contract: list[ContractCheck] = Field(default_factory=list)
     leaks: list[Leak] = Field(default_factory=list)
@@ -46,44 +49,54 @@ class RunResults:
         self._suite, self._selected, self._replays_selected = suite, selected, replays
         self._narrowed = narrowed
         self._started, self._began = datetime.now(UTC), monotonic()
-        self._results: dict[str, QueryResult] = {}
-        self._replays: dict[str, Replay] = {}
+        self.has_turned_red = False
+        """Says whether a late reply has turned an outcome red after its test had passed."""
+        self._outcomes: dict[str, dict[str, Outcome]] = {}
+        self._counted: set[str] = set()
         self._findings: dict[Finding, None] = {}
         self._contract: list[ContractCheck] = []
         self._leaks: set[Leak] = set()
 
     @property
     def progress(self) -> tuple[int, int]:
-        return len(self._results) + len(self._replays), len(self._selected) + len(self._replays_selected)
+        return len(self._outcomes), len(self._selected) + len(self._replays_selected)
+
+    def record(self, outcome: Outcome, counts: bool = True) -> None:
+        by_series = self._outcomes.setdefault(outcome.name, {})
+        if outcome.is_red and outcome.name in self._counted:
+            self.has_turned_red |= not by_series.get(outcome.series, outcome).is_red
+        by_series[outcome.series] = outcome
+        if counts:
+            self._counted.add(outcome.name)
 
     def add(self, batch: ResultBatch) -> None:
         self._suite.config.secrets.add(batch.secrets)
-        for result in batch.results:
-            if (earlier := self._results.get(result.id)) and earlier is not result:
-                result = _both(earlier, result)
-            self._results[result.id] = result
-        for replay in batch.replays:
-            name = f"{replay.id}-as-{replay.persona}"
-            if not (name in self._replays and self._replays[name].leak):
-                self._replays[name] = replay
+        for outcome in batch.outcomes:
+            self.record(outcome, counts=False)
+        self._counted.update(batch.counted)
         self._findings |= dict.fromkeys(batch.findings)
         self._leaks.update(batch.leaks)
         self._contract = batch.contract or self._contract
 
     def conclude(self, interrupted: bool = False) -> Run:
         suite, config, options = self._suite, self._suite.config, self._suite.options
-        results = [self._results[name] for name in suite.queries if name in self._results]
-        judge, is_live = suite.judge(self._selected), "live_app" in suite.provides
-        measured = [result.retrieval for result in results if result.measured]
-        from_hits = check_against_hits(config, self._contract, measured) if measured and is_live else []
-        findings = [*self._findings, *self._other_leaks(), *suite.unverified(), *suite.weakening()]
+        results = [
+            reduce(_both, found) for name in suite.queries if (found := [e.result for e in self._of(name) if e.result])
+        ]
+        replays = {
+            case.name: max(replayed, key=lambda each: (bool(each.leak), bool(each.error)))
+            for case in suite.replay_cases
+            if (replayed := [each.replay for each in self._of(case.name) if each.replay])
+        }
+        judge, measured = suite.judge(self._selected), [result.retrieval for result in results if result.measured]
+        findings = [*self._findings, *self._other_leaks(results, replays), *suite.unverified(), *suite.weakening()]
         if measured and not interrupted:
-            findings += self._unreplayed()
+            findings += self._unreplayed(replays)
         seen = Observations(
             selected=self._selected,
             results=results,
-            contract=[*self._contract, *from_hits],
-            replays=list(self._replays.values()),
+            contract=[*self._contract, *self._contract_in(measured)],
+            replays=list(replays.values()),
             findings=findings,
             missing_baseline=suite.missing_baseline,
             accept_command=ACCEPT_COMMAND.format(run=display_path(options.out)),
@@ -103,31 +116,37 @@ class RunResults:
             shard=suite.shard(),
             via=options.via,
             profile=config.profile,
-            base_url=config.shown_url if is_live else None,
+            base_url=config.shown_url if suite.is_live else None,
             started_at=self._started,
             duration_seconds=round(monotonic() - self._began, 2),
         )
         return assemble(info, seen, judge, config)
 
-    def _other_leaks(self) -> Iterator[Finding]:
+    def _of(self, name: str) -> list[Outcome]:
+        return [*self._outcomes.get(name, {}).values()] if name in self._counted else []
+
+    def _contract_in(self, retrievals: Sequence[Retrieval]) -> list[ContractCheck]:
+        if not (retrievals and self._suite.is_live):
+            return []
+        from recallwright.contract.check import check_against_hits
+
+        return check_against_hits(self._suite.config, self._contract, retrievals)
+
+    def _other_leaks(self, results: Sequence[QueryResult], replays: dict[str, Replay]) -> Iterator[Finding]:
         """Reports the personas that got foreign hits only in turns that no result shows."""
-        shown: set[str | None] = {replay.persona for replay in self._replays.values() if replay.leak}
-        shown |= {
-            each.gold.persona
-            for each in self._results.values()
-            if any(one.check == "isolation" for one in each.failures)
-        }
+        shown: set[str | None] = {replay.persona for replay in replays.values() if replay.leak}
+        shown |= {each.gold.persona for each in results if any(one.check == "isolation" for one in each.failures)}
         for persona in sorted({persona for persona, _ in self._leaks} - shown):
             documents = sorted(document for name, document in self._leaks if name == persona)
             where = "They came in an earlier turn, a retried attempt, a probe or a test of your own."
             message = f"leak: outside the scope of {persona}: {join_first(documents)}"
             yield Finding(level="fail", check=Check.LEAK, message=message, details=(where,))
 
-    def _unreplayed(self) -> list[Finding]:
-        if not (absent := [case.name for case in self._suite.replay_cases if case.name not in self._replays]):
+    def _unreplayed(self, replays: dict[str, Replay]) -> list[Finding]:
+        if not (absent := [case.name for case in self._suite.replay_cases if case.name not in replays]):
             return []
         what = f"{pluralize(len(absent), 'replay')} did not run: {join_first(absent, 3)}"
-        if self._narrowed and self._replays.keys() >= set(self._replays_selected):
+        if self._narrowed and replays.keys() >= set(self._replays_selected):
             return [Finding(level="warn", check=Check.ISOLATION, message=f"isolation is unverified. {what}")]
         fix = "Include a test that uses the `replay` fixture, such as e2e/test_isolation.py."
         return [Finding(level="error", check=Check.ISOLATION, message=f"isolation is configured, and {what}. {fix}")]

@@ -1,28 +1,24 @@
-"""Opens the app and an asker, for commands that ask questions outside pytest."""
+"""Opens the app and an asker, for commands that ask questions and judge nothing."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from functools import partial
 
 from recallwright.app.session import open_identities
-from recallwright.app.web_server import AppThatGivesWay
+from recallwright.askers.base import AskOptions
 from recallwright.askers.routing import Askers
-from recallwright.askers.traces.receiving import receiving
 from recallwright.config.loading import Config
-from recallwright.engine.suite import Options
+from recallwright.engine.services import running_services, services_that_give_way
 
 
 @contextmanager
 def open_asker(
-    config: Config, headed: bool = False, options: Options | None = None, gives_way: bool = False
+    config: Config, headed: bool = False, options: AskOptions | None = None, gives_way: bool = False
 ) -> Iterator[Askers]:
     """With `gives_way`, a run may stop the app to start its own, and the next question starts it again."""
-    with open_identities(config, headed, starts_app=not gives_way) as identities, ExitStack() as stack:
-        askers = Askers(config, options or Options(), identities)
+    with open_identities(config, headed, starts_app=False) as identities, ExitStack() as stack:
+        askers = Askers(config, options or AskOptions(), identities)
         if gives_way:
-            app = stack.enter_context(closing(AppThatGivesWay(config, partial(receiving, config))))
-            askers.before_asking = app.start
-            app.start()
+            askers.before_asking = stack.enter_context(services_that_give_way(config))
         else:
-            stack.enter_context(receiving(config))
+            stack.enter_context(running_services(config))
         yield stack.enter_context(closing(askers))

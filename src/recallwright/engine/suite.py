@@ -5,20 +5,17 @@ from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 from hashlib import sha256
-from pathlib import Path
 
 from recallwright.app.personas import check_persona
-from recallwright.askers.api import check_request
-from recallwright.askers.base import AskOptions, Capability
-from recallwright.askers.browser.panel import panel_class
+from recallwright.askers.base import Capability
 from recallwright.askers.routing import ASKERS
 from recallwright.config.loading import Config
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.gold import GoldQuery
 from recallwright.core.labels import describe, fields_needed
-from recallwright.core.models import Signature
 from recallwright.core.question import Question
 from recallwright.core.validation import choose_from
+from recallwright.engine.options import Options
 from recallwright.files.reading import display_path
 from recallwright.gate.baseline import Baseline
 from recallwright.gate.budget import limits_of
@@ -36,21 +33,6 @@ SMOKE_TAG = "smoke"
 
 
 @dataclass(frozen=True)
-class Options(AskOptions):
-    """How a run differs from the config's plain one."""
-
-    out: Path = Path("recall-results")
-    gold: tuple[Path, ...] = ()
-    """Gold sets to run in place of the config's."""
-    queries: tuple[str, ...] = ()
-    repeat: int | None = None
-    shard: tuple[int, int] | None = None
-    override: Signature | None = None
-    against: Path | None = None
-    """The baseline by which a weakened gate is recognised."""
-
-
-@dataclass(frozen=True)
 class ReplayCase:
     query: GoldQuery
     persona: str
@@ -60,6 +42,13 @@ class ReplayCase:
         return f"{self.query.id}-as-{self.persona}"
 
 
+Case = GoldQuery | ReplayCase
+
+
+def name_of(case: Case) -> str:
+    return case.name if isinstance(case, ReplayCase) else case.id
+
+
 class Suite:
     def __init__(self, config: Config, options: Options) -> None:
         options = options.suited_to(config)
@@ -67,10 +56,11 @@ class Suite:
         settings = config.settings
         self.queries = {query.id: query for query in load_queries(options.gold or settings.goldsets)}
         self.policy = settings.gate.policy
-        self.provides = ASKERS[options.via].provides
+        self.provides = ASKERS[options.via]().provides
+        self.is_live = "live_app" in self.provides
         if "stages" not in self.provides:
             self.policy = self.policy.model_copy(update={"retrievers": {}})
-        self.repeat = (options.repeat or settings.gate.repeat) if "live_app" in self.provides else 1
+        self.repeat = (options.repeat or settings.gate.repeat) if self.is_live else 1
         file = settings.gate.baseline
         self.baseline = read_baseline(file) if file and file.exists() else None
         self.missing_baseline = display_path(file) if file and self.baseline is None else None
@@ -79,7 +69,7 @@ class Suite:
             if name not in self.queries:
                 raise RecallwrightError(f"--query {name} is not in the gold set. {choose_from(name, self.queries)}")
         self.cases = [query for query in self.queries.values() if self._is_selected(query)]
-        if "live_app" in self.provides:
+        if self.is_live:
             self._check_can_be_asked()
 
     @cached_property
@@ -133,7 +123,7 @@ class Suite:
             # Without the page, nothing sends the requests that other stages are read from.
             elsewhere = (name for name in capture.stages if capture.stage(name).url != capture.url)
             stages = set() if "page" in self.provides or capture.traces else set(map(stage, elsewhere))
-        others = [] if "live_app" in self.provides else [ANSWER, *(f"budget:{n}" for n in limits_of(self.policy))]
+        others = [] if self.is_live else [ANSWER, *(f"budget:{n}" for n in limits_of(self.policy))]
         return (*sorted(stages), *others)
 
     def unverified(self) -> list[Finding]:
@@ -181,6 +171,10 @@ class Suite:
         return (is_smoke or not options.smoke) and (not options.queries or query.id in options.queries)
 
     def _check_can_be_asked(self) -> None:
+        # Judging a file needs neither Playwright nor an HTTP client, which are slow to import.
+        from recallwright.askers.api import check_request
+        from recallwright.askers.browser.panel import panel_class
+
         config, capture, place = self.config, self.config.settings.capture, display_path(self.config.path)
         panel_class(config)
         for persona in {query.persona for query in self.cases}:

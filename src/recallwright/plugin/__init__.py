@@ -2,9 +2,9 @@
 
 # The public fixtures depend on these, whose names no other project uses. A test of the user's that has its own `chat`
 # or `retrieval` therefore wakes nothing.
-QUERY, REPLAY, BATCH, WORKER = "_recall_query", "_recall_replay", "_recall_batch", "_recall_worker"
+QUERY, REPLAY, WORKER = "_recall_query", "_recall_replay", "_recall_worker"
 ASKS, CHATS = "_recall_asks", "_recall_chats"
 # These are the names under which the controller and the worker are registered with pytest.
 CONTROLLER_PLUGIN, WORKER_PLUGIN = "recallwright-controller", "recallwright-worker"
-# These are keys of xdist's `workerinput`.
-SHARED, STEALS = "recallwright_folder", "recallwright_steals"
+# This is a key of xdist's `workerinput`.
+SHARED_FOLDER = "recallwright_folder"

@@ -1,33 +1,27 @@
-"""The controller is the one process of a run that starts the app, keeps results and findings, judges and writes."""
+"""The controller is the one process of a run that holds the open run. It adds what pytest knows to it."""
 
 import shutil
 import sys
-from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import closing
 from pathlib import Path
 from typing import Any, Self
 
 import pytest
 
-from recallwright.app.interrupts import interruptible
-from recallwright.app.web_server import Server, running_app
-from recallwright.askers.traces.receiving import receiving
 from recallwright.core.errors import RecallwrightError
-from recallwright.core.secrets import Secrets
 from recallwright.core.wording import join_first
-from recallwright.engine.results import ResultBatch, RunResults
+from recallwright.engine.once import OncePerRun
+from recallwright.engine.results import ResultBatch
+from recallwright.engine.run import OpenRun
 from recallwright.engine.suite import Suite
 from recallwright.gate.findings import Check, Finding
-from recallwright.gate.run import Run, RunInfo, error_run, run_from
+from recallwright.gate.run import Run
 from recallwright.plugin import CONTROLLER_PLUGIN
-from recallwright.plugin.once import Local, SharedFolder
 from recallwright.plugin.options import inherited_selectors, out_folder, suite_at
 from recallwright.plugin.selection import Selection
+from recallwright.plugin.shared_folder import SharedFolder
 from recallwright.reports.escaping import printable
 from recallwright.reports.terminal import render
-from recallwright.runs.file import RUN_FILE, write_run
-from recallwright.runs.publish import clear, publish
-from recallwright.runs.redaction import redact_run
 
 # A worker's results, and the check and message of an error in a test, travel on these attributes of the test's report.
 RESULTS, ERROR = "recallwright_results", "recallwright_error"
@@ -37,30 +31,24 @@ _VERDICT_TEST = "recallwright::verdict"
 def wake_from_selection(config: pytest.Config, folder: Path) -> None:
     controller = Controller.of(config)
     if controller.selection is None:
-        controller.shared = shared = SharedFolder(folder)
+        controller.once = shared = SharedFolder(folder)
         config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
-        controller.start(Selection.model_validate(shared.once("selection", dict)))
+        controller.start(Selection.model_validate(shared("selection", dict)))
 
 
 class Controller:
-    def __init__(self, always_judges: bool = False, owes_all: bool = False) -> None:
+    def __init__(self, always_judges: bool = False, expects_every_query: bool = False) -> None:
         """With `always_judges`, as under `recallwright run`, selecting no query is an incomplete run.
 
-        With `owes_all`, so is leaving any out: the user passed nothing to pytest, and so asked for every query.
+        With `expects_every_query`, so is leaving any out: the user passed nothing to pytest.
         """
         self.run: Run | None = None
         self.selection: Selection | None = None
-        self.results: RunResults | None = None
-        self.shared: Local = Local()
+        self.once = OncePerRun()
         self.interrupted = False
         self.skipped_modules: list[str] = []
         self.__name__ = CONTROLLER_PLUGIN
-        self._always_judges, self._owes_all = always_judges, owes_all
-        self._stack = ExitStack()
-        self._server = Server()
-        self._findings: list[Finding] = []
-        self._secrets = Secrets()
-        self._is_cleared = False
+        self._always_judges, self._expects_every_query = always_judges, expects_every_query
 
     @classmethod
     def of(cls, config: pytest.Config) -> Self:
@@ -71,39 +59,25 @@ class Controller:
 
     def start(self, selection: Selection) -> None:
         self.selection = selection
-        self._stack.enter_context(interruptible())
         try:
-            self.shared.once("start", lambda: self._start(selection))
+            self.once("start", lambda: self._start(selection))
         except RecallwrightError as error:
-            self._add_finding(Check.SETUP, str(error))
-
-    def add(self, batch: ResultBatch) -> None:
-        if self.results:
-            self.results.add(batch)
-        else:
-            self._findings += [each for each in batch.findings if each not in self._findings]
+            self.open_run.add_error(Check.SETUP, str(error))
 
     def conclude(self, session: pytest.Session | None, interrupted: bool) -> None:
         self.interrupted |= interrupted
-        with self._stack:
+        with closing(self.open_run):
             if self.run is not None or not self._judges:
                 return
-            # Ctrl-C while judging brings a second call, by when the server has been stopped on purpose.
-            server, self._server = self._server, Server()
-            if message := server.exit_message():
-                self._add_finding(Check.SETUP, message)
-            self.run = run = redact_run(self._judge(), self._secrets)
-            try:
-                self._clear()
-                publish(run, self._out)
-            except RecallwrightError as error:
-                self.run = run = redact_run(error_run(run, str(error)), self._secrets)
+            self._account_for_no_tests()
+            self.run = run = self.open_run.finish(self.interrupted)
         if session and run.verdict != "pass":
             self._report_verdict(session, run)
 
     def pytest_configure(self, config: pytest.Config) -> None:
         self._config, self._out = config, out_folder(config)
-        config.add_cleanup(self._stack.close)
+        self.open_run = OpenRun(self._out)
+        config.add_cleanup(self.open_run.close)
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         self.interrupted |= excinfo.type is KeyboardInterrupt
@@ -111,20 +85,21 @@ class Controller:
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
             message = f"{report.nodeid or 'the tests'} could not be collected"
-            self._add_finding(Check.SETUP, message, report.longreprtext.splitlines()[-8:])
+            self.open_run.add_error(Check.SETUP, message, report.longreprtext.splitlines()[-8:])
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         # These are not redacted, so they come off the report before another plugin can log it.
         if batch := report.__dict__.pop(RESULTS, None):
-            self.add(ResultBatch.model_validate_json(batch))
+            self.open_run.add(ResultBatch.model_validate_json(batch))
         if error := report.__dict__.pop(ERROR, None):
-            self._add_finding(Check(error[0]), error[1])
+            self.open_run.add_error(Check(error[0]), error[1])
         if report.failed and not getattr(report, "recallwright_counted", False):
             lines = report.longreprtext.splitlines()
             said = [line for line in lines if line.startswith("E ")] or lines
-            level = "fail" if report.when in ("setup", "call", "teardown") else "error"
-            self._add_finding(Check.TESTS, f"{report.nodeid} failed", said[-8:], level)
+            level: Any = "fail" if report.when in ("setup", "call", "teardown") else "error"
+            finding = Finding(level=level, check=Check.TESTS, message=f"{report.nodeid} failed", details=(*said[-8:],))
+            self.open_run.add(ResultBatch(findings=[finding]))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
@@ -144,32 +119,15 @@ class Controller:
     def _judges(self) -> bool:
         return self._always_judges or bool(self.skipped_modules or (self.selection and self.selection.judged))
 
-    def _add_finding(self, check: Check, message: str, details: Sequence[str] = (), level: Any = "error") -> None:
-        self.add(ResultBatch(findings=[Finding(level=level, check=check, message=message, details=tuple(details))]))
-
     def _start(self, selection: Selection) -> None:
         if self._judges:
-            self._clear()
+            self.open_run.reserve_folder()
         suite = RecallwrightError(selection.problem) if selection.problem else suite_at(self._config, selection.config)
         if not isinstance(suite, Suite):
             raise suite
-        self._secrets = suite.config.secrets
-        self.results = RunResults(suite, selection.selected, selection.replays, selection.narrowed)
-        self.results.add(ResultBatch(findings=self._findings))
+        self.open_run.expect(suite, selection.selected, selection.replays, selection.narrowed)
         self._check_selection(suite, selection)
-        if self._judges:
-            # Stands if the process is killed outright.
-            write_run(self._out / RUN_FILE, error_run(RunInfo(), "the run did not finish"))
-        if "live_app" in suite.provides:
-            # The receiver starts after the app and outlives it, so that an exporter's last spans find it open.
-            last_to_stop = self._stack.enter_context(ExitStack())
-            self._server = self._stack.enter_context(running_app(suite.config, suite.options.smoke))
-            last_to_stop.enter_context(receiving(suite.config))
-
-    def _clear(self) -> None:
-        if not self._is_cleared:
-            clear(self._out)
-            self._is_cleared = True
+        self.open_run.start_services(suite)
 
     def _check_selection(self, suite: Suite, selection: Selection) -> None:
         """Only the command line may make a run smaller. A setting that nobody sees there must not."""
@@ -177,31 +135,30 @@ class Controller:
         # These options narrow the collection itself, so nothing shows as deselected.
         narrows = [flag for flag in unseen if flag.startswith(("--l", "--recall-") if self._always_judges else "--l")]
         is_short = len(selection.selected) < len(suite.queries)
-        if selection.selected and ((narrows and is_short) or (selection.deselected and (unseen or self._owes_all))):
+        has_lost_tests = selection.deselected and (unseen or self._expects_every_query)
+        if selection.selected and ((narrows and is_short) or has_lost_tests):
             cause = f"{join_first(unseen)} in PYTEST_ADDOPTS or addopts" if unseen else "a conftest.py or a plugin"
             message = f"{cause} left out part of the gate. Remove that, or select tests on the command line."
-            self._add_finding(Check.INCOMPLETE, message)
+            self.open_run.add_error(Check.INCOMPLETE, message)
 
-    def _judge(self) -> Run:
+    def _account_for_no_tests(self) -> None:
         if self.skipped_modules and not (self.selection and self.selection.selected):
             message = f"{join_first(self.skipped_modules)} was skipped, so no gold query was asked. See why with -rs."
-            self._add_finding(Check.INCOMPLETE, message)
-        if self.results is None and not self._findings:
+            self.open_run.add_error(Check.INCOMPLETE, message)
+        if self.open_run.results is None and not self.open_run.findings:
             # No test woke the plugin, yet a verdict is due.
             path = self._config.invocation_params.dir / self._config.getoption("--recall-config")
             suite = suite_at(self._config, path)
             if isinstance(suite, Suite):
-                self.results, self._secrets = RunResults(suite, [], [], narrowed=True), suite.config.secrets
+                self.open_run.expect(suite, [], [], narrowed=True)
             else:
-                self._add_finding(Check.SETUP, str(suite))
-        if self.results:
-            return self.results.conclude(self.interrupted)
-        return run_from(RunInfo(), self._findings, complete=False)
+                self.open_run.add_error(Check.SETUP, str(suite))
 
     def _report_verdict(self, session: pytest.Session, run: Run) -> None:
         """Reports the verdict as a test, so that pytest's summary, its JUnit file and its exit code all carry it."""
         blocking = [each for each in run.findings if each.blocks]
-        if session.testsfailed and all(each.check in (Check.QUERIES, Check.TESTS) for each in blocking):
+        tests_show_it = session.testsfailed and not (self.open_run.results and self.open_run.results.has_turned_red)
+        if tests_show_it and all(each.check in (Check.QUERIES, Check.TESTS) for each in blocking):
             return
         lines = (line for each in blocking for line in (each.message, *(f"  {d}" for d in each.details[:20])))
         text = printable("\n".join(lines))

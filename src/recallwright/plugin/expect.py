@@ -9,14 +9,14 @@ import pytest
 from recallwright.core.gold import DEFAULT_K, GoldQuery
 from recallwright.core.hits import Retrieval
 from recallwright.core.validation import validate
-from recallwright.engine.query_runner import QueryRunner
 from recallwright.gate.checks import foreign_hits
 from recallwright.gate.contract_checks import ContractCheck, mismatches
 from recallwright.gate.judge import Judge
+from recallwright.plugin.outcomes import Outcomes
 from recallwright.reports.query_text import explain, headline, list_hits
 
-running: list[QueryRunner] = []
-"""The runner of the run in progress, whose baseline and policy apply."""
+running: list[Outcomes] = []
+"""The outcomes of the run in progress, whose baseline and policy apply."""
 
 
 class Unmet(AssertionError):
@@ -49,9 +49,8 @@ class RetrievalExpectation:
         """Every check of a gold query: one from the `gold_query` fixture, or a mapping as in a gold set."""
         __tracebackhide__ = True
         gold = query if isinstance(query, GoldQuery) else validate(GoldQuery, query, "to_meet")
-        runner = running[-1] if running else None
-        counted = runner is not None and runner.is_selected(gold)
-        result = runner.result_of(gold, self.retrieval) if runner and counted else Judge()(gold, self.retrieval)
+        counted = bool(running) and running[-1].engine.is_selected(gold)
+        result = running[-1].result_of(gold, self.retrieval) if counted else Judge()(gold, self.retrieval)
         if result.status == "known-miss" or result.waived:
             pytest.xfail(f"{'waived' if result.waived else 'known miss'}: {headline(result)}")
         if result.status != "pass":

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from recallwright.plugin import BATCH, CONTROLLER_PLUGIN, QUERY, REPLAY, SHARED, STEALS, WORKER, WORKER_PLUGIN
+from recallwright.plugin import CONTROLLER_PLUGIN, QUERY, REPLAY, SHARED_FOLDER, WORKER, WORKER_PLUGIN
 
 if TYPE_CHECKING:
     from recallwright.askers.browser.panel import ChatPanel
@@ -78,7 +78,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    if not {QUERY, REPLAY, BATCH}.isdisjoint(metafunc.fixturenames):
+    if not {QUERY, REPLAY}.isdisjoint(metafunc.fixturenames):
         from recallwright.plugin.collection import parametrize
 
         parametrize(metafunc)
@@ -111,17 +111,16 @@ def pytest_configure_node(node: Any) -> None:
     import tempfile
 
     config = node.config
-    if not hasattr(config, SHARED):
-        setattr(config, SHARED, f"{tempfile.gettempdir()}{os.sep}recallwright-{os.urandom(12).hex()}")
-    node.workerinput[SHARED] = getattr(config, SHARED)
-    node.workerinput[STEALS] = config.option.dist == "worksteal"
+    if not hasattr(config, SHARED_FOLDER):
+        setattr(config, SHARED_FOLDER, f"{tempfile.gettempdir()}{os.sep}recallwright-{os.urandom(12).hex()}")
+    node.workerinput[SHARED_FOLDER] = getattr(config, SHARED_FOLDER)
 
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_node_collection_finished(node: Any) -> None:
     from pathlib import Path
 
-    folder = Path(getattr(node.config, SHARED))
+    folder = Path(getattr(node.config, SHARED_FOLDER))
     if folder.exists():
         from recallwright.plugin.controller import wake_from_selection
 

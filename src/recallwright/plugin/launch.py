@@ -2,24 +2,24 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import redirect_stdout
-from importlib.metadata import entry_points
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import pytest
 
 from recallwright.config.loading import Config
 from recallwright.core.errors import RecallwrightError
+from recallwright.engine.options import Options
 from recallwright.files.reading import display_path
 from recallwright.gate.run import Run
 from recallwright.plugin.controller import Controller
-from recallwright.plugin.progress import ProgressBar
+from recallwright.plugin.last_failed import CACHE_FOLDER
+from recallwright.reports.progress import progress_bar
 from recallwright.scaffold.suite import STANDARD_TESTS, suite_root
 
-# Below this, a test per query costs too little to give up its name in pytest's output.
-_BULK_BYTES = 100_000
-_NEEDED_PLUGINS = ("recallwright.", "pytest_playwright.", "pytest_base_url.")
 _WANTS_PYTEST_OUTPUT = (
     "-v",
     "--verbose",
@@ -36,36 +36,65 @@ _WANTS_PYTEST_OUTPUT = (
 )
 
 
-def launch(
-    config: Config, flags: Sequence[str], pytest_args: Sequence[str], needs_browser: bool, gold: Sequence[Path] = ()
-) -> tuple[Run, bool]:
-    """Gives the run, and whether it was interrupted. `flags` are the plugin's own options."""
+class _Progress:
+    """Moves the progress bar, in place of pytest's dots."""
+
+    def __init__(self, controller: Controller, show: Callable[[int, int], None]) -> None:
+        self._controller, self._show = controller, show
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_logreport(self) -> None:
+        if results := self._controller.open_run.results:
+            self._show(*results.progress)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_report_teststatus(self) -> Generator[None, Any, Any]:
+        category, _, _ = yield
+        return category, "", ""
+
+
+def launch(config: Config, options: Options, base_url: str | None, pytest_args: Sequence[str]) -> tuple[Run, bool]:
+    """Gives the run, and whether it was interrupted."""
     # Lets the suite's tests import its page objects, wherever the command is run.
     sys.path.insert(0, str(config.folder))
-    controller = Controller(always_judges=True, owes_all=not pytest_args)
-    tests = _tests(config, gold or config.settings.goldsets, in_bulk=not needs_browser and not pytest_args)
-    if not (config.settings.test_dir or pytest_args or os.environ.get("PYTEST_ADDOPTS")):
-        tests += _only_needed_plugins()
-    args = [*tests, "-p", "recallwright.plugin.keep_output", *flags, *pytest_args]
+    controller = Controller(always_judges=True, expects_every_query=not pytest_args)
+    args = [*_tests(config), "-p", "recallwright.plugin.keep_output", *_flags(config, options, base_url), *pytest_args]
     if any(arg.startswith(_WANTS_PYTEST_OUTPUT) for arg in pytest_args):
         status = pytest.main(args, [controller])
     else:
-        with Path(os.devnull).open("w") as nowhere, redirect_stdout(nowhere):
-            status = pytest.main(args, [controller, ProgressBar(controller)])
+        with progress_bar() as show, Path(os.devnull).open("w") as nowhere, redirect_stdout(nowhere):
+            status = pytest.main(args, [controller, _Progress(controller, show)])
     if controller.run is None or status in (pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR):
-        raise RecallwrightError("pytest stopped before anything was judged. Add `-- -v` to see all that it says.")
+        fix = "Add `-- -v` to see all that it says."
+        if any(arg.startswith(("-n", "--numprocesses", "--dist")) for arg in pytest_args) and not find_spec("xdist"):
+            fix = "Several workers need `pip install pytest-xdist`."
+        raise RecallwrightError(f"pytest stopped before anything was judged. {fix}")
     return controller.run, controller.interrupted
 
 
-def _only_needed_plugins() -> list[str]:
-    """The standard tests use no other plugin, and some that come with a RAG app's libraries take a second to load."""
-    names = (each.name for each in entry_points(group="pytest11") if each.module.startswith(_NEEDED_PLUGINS))
-    # These tests have no assert statement to rewrite, and nobody sees the warnings for which pytest collects garbage.
-    unused = "--assert=plain", "-pno:unraisableexception"
-    return ["--disable-plugin-autoload", *unused, *(f"-p{name}" for name in dict.fromkeys(names))]
+def _flags(config: Config, options: Options, base_url: str | None) -> list[str]:
+    """Spells the options as pytest's, which is how they reach xdist's workers too."""
+    values = {
+        "config": config.path,
+        "profile": config.profile,
+        "via": None if options.hits_file else options.via,
+        "from": options.hits_file,
+        "lanes": options.lanes,
+        "repeat": options.repeat,
+        "shard": options.shard and "{}/{}".format(*options.shard),
+        "against": options.against,
+        "override-by": options.override and options.override.by,
+        "override-reason": options.override and options.override.reason,
+        "out": options.out,
+    }
+    flags = [f"--recall-{name}={value}" for name, value in values.items() if value is not None]
+    flags += [f"--recall-query={name}" for name in options.queries]
+    flags += [f"--recall-gold={path}" for path in options.gold]
+    flags += ["--recall-smoke"] * options.smoke + ["--recall-fresh-context"] * options.fresh_context
+    return [*flags, f"--base-url={base_url}"] if base_url else flags
 
 
-def _tests(config: Config, gold: Sequence[Path], in_bulk: bool) -> list[str]:
+def _tests(config: Config) -> list[str]:
     if folder := config.settings.test_dir:
         if not folder.exists():
             raise RecallwrightError(
@@ -73,13 +102,8 @@ def _tests(config: Config, gold: Sequence[Path], in_bulk: bool) -> list[str]:
                 "Remove it to run the standard tests."
             )
         return [str(folder)]
-    is_large = sum(path.stat().st_size for path in gold if path.is_file()) > _BULK_BYTES
-    files = (
-        [Path(__file__).with_name("test_in_bulk.py")]
-        if in_bulk and is_large
-        else [suite_root() / name for name in STANDARD_TESTS]
-    )
+    files = [suite_root() / name for name in STANDARD_TESTS]
     root = files[0].parent
     # The standard tests belong to no project: no ini file and no conftest.py applies to them.
     isolated = ["-c", os.devnull, f"--rootdir={root}", "--noconftest", "--import-mode=importlib"]
-    return [*map(str, files), *isolated, "-o", f"cache_dir={config.folder / '.pytest_cache'}"]
+    return [*map(str, files), *isolated, "-o", f"cache_dir={config.folder / CACHE_FOLDER}"]

@@ -8,14 +8,13 @@ from pathlib import Path
 import pytest
 
 from recallwright.config.loading import CONFIG_NAME, Config, find_config, load_config
-from recallwright.config.settings import MAX_LANES
 from recallwright.core.errors import RecallwrightError
-from recallwright.engine.suite import Options, Suite
+from recallwright.engine.options import Options, shard_from
+from recallwright.engine.suite import Suite
 from recallwright.files.reading import display_path, read_json
 from recallwright.gate.waivers import override_from
 
 SUITES = pytest.StashKey[dict[Path, Suite | RecallwrightError]]()
-_MAX_REPEAT = 100
 _SELECTOR = re.compile(r"-[km]|--(deselect|lf|last-failed|sw|stepwise|recall-(query|smoke|shard|gold))\b")
 
 
@@ -70,16 +69,11 @@ def _given(config: pytest.Config, path: str) -> Path:
 
 def _options(config: pytest.Config) -> Options:
     option = config.option
-    for flag, value, most in (("lanes", option.recall_lanes, MAX_LANES), ("repeat", option.recall_repeat, _MAX_REPEAT)):
-        if value is not None and not 1 <= value <= most:
-            raise RecallwrightError(f"--{flag} must be from 1 to {most}.")
     out = out_folder(config)
     if out.is_relative_to(_given(config, config.getoption("--output"))):
         raise RecallwrightError(
             f"pytest-playwright empties the folder that holds {display_path(out)}. Choose another --out."
         )
-    if option.recall_shard and (option.recall_smoke or option.recall_query):
-        raise RecallwrightError("--shard divides the whole gold set. Leave out --smoke and --query.")
     if len(set(option.browser)) > 1:
         raise RecallwrightError("the gate asks in one browser. Give --browser once, and run again for each other one.")
     return Options(
@@ -92,14 +86,7 @@ def _options(config: pytest.Config) -> Options:
         lanes=option.recall_lanes,
         fresh_context=option.recall_fresh_context,
         repeat=option.recall_repeat,
-        shard=_shard(option.recall_shard) if option.recall_shard is not None else None,
+        shard=shard_from(option.recall_shard),
         override=override_from(option.recall_override_by, option.recall_override_reason),
         against=_given(config, option.recall_against) if option.recall_against else None,
     )
-
-
-def _shard(text: str) -> tuple[int, int]:
-    match = re.fullmatch(r"\s*(\d{1,4})\s*/\s*(\d{1,4})\s*", text)
-    if not match or not 1 <= int(match[1]) <= int(match[2]):
-        raise RecallwrightError(f"--shard {text} must be I/N, with I from 1 to N. For example: --shard 2/4.")
-    return int(match[1]), int(match[2])

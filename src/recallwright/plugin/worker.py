@@ -1,7 +1,7 @@
 """Serves the fixtures, in each process that runs tests."""
 
 import json
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from typing import Any, NoReturn
@@ -21,15 +21,17 @@ from recallwright.core.errors import RecallwrightError
 from recallwright.core.gold import GoldQuery
 from recallwright.core.hits import Retrieval
 from recallwright.core.secrets import Secrets
-from recallwright.engine.query_runner import QueryRunner
-from recallwright.engine.suite import ReplayCase, Suite
+from recallwright.engine.loop import Engine
+from recallwright.engine.series import Outcome
+from recallwright.engine.suite import Case, ReplayCase, Suite
 from recallwright.gate.contract_checks import mismatches
 from recallwright.gate.findings import Check
 from recallwright.plugin.controller import ERROR, RESULTS, Controller
 from recallwright.plugin.expect import IndexContract, Unmet, running
-from recallwright.plugin.once import Local, SharedFolder
+from recallwright.plugin.outcomes import Outcomes, SharedOutcomes
 from recallwright.plugin.private import bare_new_context
-from recallwright.plugin.selection import LookAhead, Selection, cases_of
+from recallwright.plugin.selection import cases_of
+from recallwright.plugin.shared_folder import SharedFolder
 from recallwright.reports.escaping import without_log_commands
 
 _BLOCKED = "blocked: the index contract is broken"
@@ -44,89 +46,94 @@ class Worker:
         self,
         config: pytest.Config,
         suite: Suite | RecallwrightError,
-        selection: Selection,
-        controller: Controller | None,
-        shared: SharedFolder | None,
+        selected: Sequence[str],
+        planned: Sequence[Case],
+        partner: Controller | SharedFolder,
     ) -> None:
-        """Either the controller is in this process, or there is a folder shared with it."""
-        self._config, self._suite, self._controller = config, suite, controller
-        self._shared: Local = shared or (controller.shared if controller else Local())
+        """`partner` is the controller where that is in this process, and otherwise the folder shared with it."""
+        self._config, self._suite = config, suite
+        self._controller = partner if isinstance(partner, Controller) else None
+        self._once = partner.once if isinstance(partner, Controller) else partner
         self._secrets = suite.config.secrets if isinstance(suite, Suite) else Secrets()
         records = any(config.getoption(flag) != "off" for flag in ("--tracing", "--video", "--screenshot"))
         self._recorded_context = self._new_context if records else None
-        self._look_ahead = LookAhead(config)
-        self._next_item: pytest.Item | None = None
         self._browser: Browser | None = None
-        self._told: set[str] = set()
+        self._errors_shown: set[str] = set()
         self._setup_error: str | None = None
-        self._runner: QueryRunner | None = None
+        self._outcomes: Outcomes | None = None
         stack = ExitStack()
         config.add_cleanup(stack.close)
-        if shared:
+        if self._controller is None:
             stack.enter_context(interruptible())
         if isinstance(suite, Suite):
-            identities = Identities(suite.config, self._get_browser, self._context_args, self._shared.once)
-            self._runner = QueryRunner(suite, selection.selected, identities, self._shared.once)
-            running.append(self._runner)
-            stack.callback(running.remove, self._runner)
-            stack.callback(self._runner.close)
+            identities = Identities(suite.config, self._get_browser, self._context_args, self._once)
+            engine = Engine(suite, selected, identities, self._once)
+            stack.callback(engine.close)
+            if isinstance(partner, SharedFolder):
+                self._outcomes = SharedOutcomes(engine, planned, partner, vars(config)["workerinput"]["workercount"])
+            else:
+                self._outcomes = Outcomes(engine, planned, stops_at_failures=bool(config.option.maxfail))
+            running.append(self._outcomes)
+            stack.callback(running.remove, self._outcomes)
 
     def begin(self, request: pytest.FixtureRequest) -> None:
         """No test gets past this unless the app is up and the contract has been checked."""
         self._request = request
         try:
-            self._shared.once("start", lambda: None)
-            if self._runner is None:
+            self._once("start", lambda: None)
+            if self._outcomes is None:
                 raise RecallwrightError(str(self._suite))
             # pytest replaces the browser when tests that are parametrized by browser_name come between ours.
             if self._browser and not self._browser.is_connected():
-                self._runner.askers.pool.restart()
+                self._engine.askers.pool.restart()
                 self._browser = None
-            _ = self._runner.contract
+            _ = self._engine.contract
         except RecallwrightError as error:
             self._setup_error = str(error)
             self._fail_once(self._setup_error)
 
     @property
-    def runner(self) -> QueryRunner:
-        assert self._runner
-        return self._runner
+    def _engine(self) -> Engine:
+        assert self._outcomes
+        return self._outcomes.engine
+
+    def _take(self, case: Case) -> Outcome:
+        assert self._outcomes
+        return self._outcomes.take(case, self._recorded_context)
 
     def index_contract(self) -> IndexContract:
-        return IndexContract(self.runner.contract)
+        return IndexContract(self._engine.contract)
 
     def retrieval(self, query: GoldQuery) -> Retrieval:
-        self.ask_ahead()
-        result = self.runner.result(query, self._recorded_context)
-        if result.status == "blocked":
+        result = self._take(query).result
+        if result is None or result.status == "blocked":
             pytest.skip(_BLOCKED)
         if result.error:
             self._fail_once(result.error, f"{query.id}: ")
         return result.retrieval
 
     def replay(self, case: ReplayCase) -> Retrieval:
-        if mismatches(self.runner.contract):
+        outcome = self._take(case)
+        if outcome.replay is None:
             pytest.skip(_BLOCKED)
-        self.ask_ahead()
-        try:
-            return self.runner.replay(case, self._recorded_context)
-        except RecallwrightError as error:
-            self._fail_once(str(error), f"{case.name}: ")
+        if outcome.replay.error:
+            self._fail_once(outcome.replay.error, f"{case.name}: ")
+        return outcome.replayed
 
     def chat(self, persona: str | None) -> ChatPanel:
-        runner = self.runner
+        engine = self._engine
         queries = [case for case in cases_of(self._request.node) if isinstance(case, GoldQuery)]
-        if mismatches(runner.contract):
+        if mismatches(engine.contract):
             for query in queries:
-                runner.result(query)
+                self._take(query)
             pytest.skip(_BLOCKED)
-        if "live_app" not in runner.suite.provides:
+        if not engine.suite.is_live:
             pytest.skip("the hits come from a file, so no app is running")
         persona = persona or next((query.persona for query in queries), None)
-        tab = Tab(runner.suite.config, runner.identities, Shortcuts(), persona, self._new_context)
+        tab = Tab(engine.suite.config, engine.identities, Shortcuts(), persona, self._new_context)
         panel = tab.open()
         tab.leave_chat(panel, Reset.NEW_CONTEXT)
-        panel.conversation.needs_answers |= any(runner.suite.question(query).wants_answer for query in queries)
+        panel.conversation.needs_answers |= any(engine.suite.question(query).wants_answer for query in queries)
         return panel
 
     def configured_launcher(self, launch: Callable[..., Browser], request: pytest.FixtureRequest) -> Any:
@@ -140,14 +147,6 @@ class Worker:
             return partial(browser_type.connect, **remote | {"headers": headers})
         is_chromium = browser_type.name == "chromium"
         return partial(launch, **launch_options(fixture("playwright"), config, given)) if is_chromium else launch
-
-    def ask_ahead(self) -> None:
-        if self._recorded_context is None:
-            self.runner.prefetch(self._look_ahead.new_cases(self._request.node, self._next_item))
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_protocol(self, nextitem: pytest.Item | None) -> None:
-        self._next_item = nextitem
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -167,9 +166,9 @@ class Worker:
             report.__dict__["recallwright_counted"] = True
             report.__dict__[ERROR] = Check.SETUP.value, DRIVER_IS_GONE
         self._redact(report)
-        batch = self._runner.take_batch() if self._runner else None
+        batch = self._outcomes.take_batch() if self._outcomes else None
         if batch and self._controller:
-            self._controller.add(batch)
+            self._controller.open_run.add(batch)
         elif batch:
             report.__dict__[RESULTS] = batch.model_dump_json(exclude_defaults=True)
         return report
@@ -195,9 +194,9 @@ class Worker:
 
     def _fail_once(self, message: str, prefix: str = "") -> NoReturn:
         """Fails the first test with this error and skips the others. The verdict names them all."""
-        if message in self._told:
+        if message in self._errors_shown:
             pytest.skip("could not be judged; the first error says why")
-        self._told.add(message)
+        self._errors_shown.add(message)
         raise CountedError(prefix + message)
 
     def _get_browser(self) -> Browser:

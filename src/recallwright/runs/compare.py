@@ -179,7 +179,7 @@ def _subject(path: Path, side: Side) -> str:
 
 
 def _has_stages(side: Side) -> bool:
-    return isinstance(side, Run) and (side.via not in ASKERS or "stages" in ASKERS[side.via].provides)
+    return isinstance(side, Run) and (side.via not in ASKERS or "stages" in ASKERS[side.via]().provides)
 
 
 def _read_side(path: Path) -> Side:

@@ -7,8 +7,8 @@ from recallwright.contract.check import check_endpoint
 from recallwright.core.errors import CaptureError, NoHitsError, RecallwrightError
 from recallwright.core.hits import Retrieval
 from recallwright.core.question import Question
+from recallwright.engine.options import Options
 from recallwright.engine.session import open_asker
-from recallwright.engine.suite import Options
 from recallwright.files.reading import display_path
 from recallwright.reports.query_text import list_hits
 from recallwright.scaffold.discover.draft import HINTS, ConfigDraft, Section, amended

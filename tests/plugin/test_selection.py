@@ -5,24 +5,25 @@ import pytest
 from recallwright.core.hits import Hit
 from recallwright.plugin.expect import expect_retrieval
 from tests.gating import got
-from tests.project import ROOT
-
-DIRECT = {"url": "/api/retrieve", "body": {"query": "{{query}}"}, "sample": 0}
+from tests.project import DIRECT, ROOT
+from tests.stub.app import best_hit, gold_for
 
 
 @pytest.fixture
 def project(project):
-    project.configure(api=DIRECT, chat=None)
+    project.configure_without_page()
     return project
 
 
 def test_last_failed_asks_what_failed_and_passes_once_that_is_mended(project, stub):
     project.write("test-results/mine.txt", "from my own Playwright tests")
-    stub.hits = lambda body: stub.usual_hits(body)[body["query"] == "question 4" :]
-    assert project.run().returncode == 1
+    odd = {"id": "größe\\退款", "query": "question 4", "mustRetrieve": [best_hit("question 4")]}
+    project.gold([*gold_for(4), odd])
+    stub.hits = lambda body: stub.usual_hits(body)[body["query"] in ("question 1", "question 4") :]
+    project.here("run", status=1)
     stub.hits = stub.usual_hits
     done = project.run("--", "--lf")
-    assert (done.returncode, project.statuses) == (0, {"q004": "pass"}), done.output
+    assert (done.returncode, project.statuses) == (0, {"q001": "pass", odd["id"]: "pass"}), done.output
     assert (project.folder / "test-results/mine.txt").exists()
 
 
