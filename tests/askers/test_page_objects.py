@@ -45,7 +45,7 @@ def test_what_a_page_object_raises_reaches_the_caller(drive):
 def test_a_reply_that_came_while_the_thread_was_blocked_is_read_before_the_wait_ends(browser):
     with browser.new_page() as page:
         heard = []
-        page.expose_function("tell", heard.append)
+        page.expose_function("tell", lambda text: heard.append(text))
         page.evaluate("setTimeout(() => tell('reply'), 200)")
         Task(browser, lambda: time.sleep(0.8))
         Signal(page).wait(0.01)
@@ -64,5 +64,6 @@ def test_ctrl_c_ends_a_run_whose_page_object_is_stuck(project, stub):
     project.write("stuck.py", STUCK)
     project.configure(chat={"pageObject": "stuck:Stuck"})
     done = project.run(timeout=60)
+    assert stub.queries == ["stuck"]
     assert done.returncode in (2, 130), done.output
     assert "Traceback" not in done.output

@@ -13,9 +13,9 @@ from contextvars import copy_context
 from types import ModuleType
 
 from greenlet import getcurrent, greenlet
-from playwright.sync_api import Browser, Error, Page
+from playwright.sync_api import Browser, Page
 
-from recallwright.app.driver import CONNECTION_CLOSED
+from recallwright.app.driver import error_of_ended
 
 # Seconds.
 _STALL = 0.5
@@ -56,14 +56,14 @@ class Signal:
                 waiter.switch()
 
         if self._dispatcher.dead:
-            raise Error(CONNECTION_CLOSED)
+            raise error_of_ended(self._loop)
         timer = self._loop.call_later(seconds, wake)
         self._wake = wake if ends_early else None
         try:
             while is_waiting:
                 self._dispatcher.switch()
                 if self._dispatcher.dead:
-                    raise Error(CONNECTION_CLOSED)
+                    raise error_of_ended(self._loop)
         finally:
             is_waiting, self._wake = False, None
             timer.cancel()
