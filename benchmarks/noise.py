@@ -1,7 +1,7 @@
 """False alarms and cost of `gate.noisy`, from a seeded simulation that the gate's own code judges.
 
 A tenth of the queries are unsteady: each finds its label with a chance of its own, drawn evenly from 0 to 1. The others
-always do, and so add nothing to a difference or to its noise. They are left out, and the tolerance is multiplied by ten
+always do, and so add nothing to a difference or to its noise. They are left out, and the tolerances are multiplied by ten
 to match, which gives the same verdicts in a tenth of the time.
 """
 
@@ -14,7 +14,7 @@ from recallwright.core.gold import GoldQuery
 from recallwright.core.hits import Hit, Retrieval
 from recallwright.core.models import Signature
 from recallwright.gate.judge import Judge
-from recallwright.gate.policy import Policy
+from recallwright.gate.policy import MRR_TOLERANCE, Policy
 from recallwright.gate.rates import ADVISED_REPEAT, count
 from recallwright.gate.result import QueryResult
 from recallwright.gate.run import Run, RunInfo
@@ -59,7 +59,8 @@ def simulate(size: int, floor: float, runs: int, seed: int) -> Counter[str]:
     draw, tally = random.Random(seed), Counter[str]()
     names = [STEADY, *(f"q{number}" for number in range(size // 10))]
     steady, *unsteady = (GoldQuery(id=name, query=name, must_retrieve=("label",), floor=floor) for name in names)
-    judge = Judge(Policy(noisy=True, tolerance=0.01 * size / len(names)))
+    scale, default = size / len(names), Policy()
+    judge = Judge(Policy(noisy=True, tolerance=default.tolerance * scale, mrr_tolerance=MRR_TOLERANCE * scale))
     for _ in range(runs // RUNS_PER_BASELINE):
         chances = [(steady, 1.0), *((query, draw.random()) for query in unsteady)]
         baseline = accept(Asking(judge, draw).run(chances, ADVISED_REPEAT), None, SIGNATURE).baseline
@@ -74,7 +75,7 @@ def simulate(size: int, floor: float, runs: int, seed: int) -> Counter[str]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sizes", nargs="+", type=int, default=[50, 400, 5000], metavar="N")
+    parser.add_argument("--sizes", nargs="+", type=int, default=[50, 400], metavar="N")
     parser.add_argument("--floors", nargs="+", type=float, default=[1.0], metavar="FLOOR")
     parser.add_argument("--runs", type=int, default=1000, metavar="N", help=f"a multiple of {RUNS_PER_BASELINE}")
     parser.add_argument("--seed", type=int, default=0)
