@@ -2,11 +2,12 @@ import json
 
 import pytest
 
+from recallwright.capture.completion import Timing
 from recallwright.capture.exchange import SOCKET, Exchange
 from recallwright.capture.framing import Frame
 from recallwright.capture.reader import Reader
 from recallwright.capture.template import fill_body, fill_url
-from recallwright.capture.turn import MAX_TURN_MB, ObservedTiming, Turn
+from recallwright.capture.turn import MAX_TURN_MB, Turn
 from recallwright.config.settings import Settings
 from recallwright.core.errors import CaptureError, NoHitsError, NoReplyError
 from recallwright.core.question import Question
@@ -15,11 +16,10 @@ URL = "http://app/api/retrieve"
 DONE = "@.type == 'done'"
 
 
-def start(capture=None, persona=None, **more):
+def start(capture=None, persona=None, timing=None, **more):
     settings = {"use": {"baseURL": "http://app"}, "chat": {"input": "#q"}, "goldsets": ["g"], "capture": capture or {}}
-    return Turn(
-        Reader(Settings.model_validate(settings | more)), Question("q", persona=persona), ObservedTiming(known=True), 0
-    )
+    question = Question("q", persona=persona, watch_id="q")
+    return Turn(Reader(Settings.model_validate(settings | more)), question, timing or Timing(), 0)
 
 
 def send(turn, *frames, at=0.0, closed=True, method="POST", status=200, body="q"):
@@ -154,12 +154,12 @@ def test_a_turn_without_a_list_is_empty_only_where_the_config_says_so():
         captured({"done": DONE}, {"type": "done"})
 
 
-def test_an_empty_list_on_an_open_stream_is_given_time_to_be_replaced():
+def test_an_empty_list_on_a_socket_is_given_time_to_be_replaced():
     turn = start()
-    exchange = send(turn, chunks(), closed=False)
+    exchange = send(turn, chunks(), closed=False, method=SOCKET)
     assert turn.outcome(3) is None
     turn.see(exchange, [Frame(chunks("a"))], 1, 3, None)
-    assert ids(turn.outcome(4.5)) == ["a"]
+    assert ids(turn.outcome(6)) == ["a"]
 
 
 def test_on_a_shared_socket_only_frames_with_an_id_that_the_page_sent_count():
@@ -168,7 +168,7 @@ def test_on_a_shared_socket_only_frames_with_an_id_that_the_page_sent_count():
     send(turn, *frames, method=SOCKET, closed=False)
     assert turn.outcome(1) is None
     turn.note_sent('{"id": "t-2"}', 1)
-    assert ids(turn.outcome(1)) == ["ours"]
+    assert ids(turn.outcome(2)) == ["ours"]
 
 
 def test_a_failure_is_forgiven_only_if_the_app_retries_the_same_request():

@@ -47,6 +47,12 @@ const transports = {
     await transports.json({ ...body, query: "first search" });
     return transports.json({ ...body, query: `rewritten ${body.query}` });
   },
+  widens: async (body) => {
+    const first = await transports.json(body);
+    const isWeak = body.query.startsWith("weak");
+    if (isWeak || options.has("alwaysWaits")) await new Promise((resolve) => setTimeout(resolve, 300));
+    return isWeak ? transports.json({ ...body, query: `wide ${body.query}`, asked: body.query }) : first;
+  },
   stream: (body) => readStream(body, options.get("leave")),
   xhr: (body) =>
     new Promise((resolve) => {

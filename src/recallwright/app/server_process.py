@@ -29,6 +29,7 @@ class ServerProcess:
         path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)])
         tracing = traces.app_environment() if (traces := config.settings.capture.traces) else {}
         environment = {**os.environ, "PATH": path, "PYTHONUNBUFFERED": "1", **tracing, **server.env}
+        environment |= traces.past_proxy(environment) if traces else {}
         self._secrets = Secrets([*config.secrets.values, *_credentials_in(environment)])
         with ExitStack() as stack:
             self._log = stack.enter_context(tempfile.TemporaryFile())

@@ -4,7 +4,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from itertools import count
 from threading import Condition, get_ident
-from time import monotonic
+from time import monotonic, sleep
 
 import httpx
 
@@ -12,13 +12,15 @@ from recallwright.app.http import build_request, failure_of, note_status, open_c
 from recallwright.app.personas import Identities, State
 from recallwright.askers.base import Asker, AskOptions, Capability
 from recallwright.askers.breaker import Breaker
+from recallwright.askers.late import LateArrivals, Outcomes
 from recallwright.askers.pace import SMOKE_WIDTH, Pace, Tries
-from recallwright.askers.traces.reading import TraceReader
 from recallwright.askers.traces.turn import TracedTurn, direct_turn
+from recallwright.capture.completion import Timing
 from recallwright.capture.exchange import Exchange
 from recallwright.capture.reader import Reader
+from recallwright.capture.spans.reading import TraceReader
 from recallwright.capture.template import slots_in
-from recallwright.capture.turn import ObservedTiming, Turn
+from recallwright.capture.turn import Turn
 from recallwright.config.loading import Config
 from recallwright.config.settings import Api
 from recallwright.core.errors import CaptureError, RecallwrightError
@@ -55,7 +57,8 @@ class ApiAsker(Asker):
         is_fixed = options.lanes is not None or "concurrency" in api.model_fields_set
         self._pace = Pace(concurrency, config.settings.timeout / 1000, is_fixed)
         self._config, self._api, self._identities = config, api, identities
-        self._reader, self._timing = Reader(config.settings), ObservedTiming(known=True)
+        self._reader, self._timing = Reader(config.settings), Timing()
+        self._late = LateArrivals(config.settings, self._timing)
         self._spans = TraceReader(config.settings) if config.settings.capture.traces else None
         self._threads = ThreadPoolExecutor(concurrency, "recallwright")
         self._states: dict[str | None, State | None] = {}
@@ -78,11 +81,14 @@ class ApiAsker(Asker):
             # On this thread, because a login needs the browser.
             self._states[persona] = self._identities.state(persona)
         if job not in self._futures:
-            self._futures[job] = self._threads.submit(self._work, job.question, next(self._numbers))
+            self._futures[job] = self._threads.submit(self._work, self._late.watched(job), next(self._numbers))
 
     def get(self, job: Job) -> Retrieval:
         self.prefetch(job)
         return self._futures.pop(job).result()
+
+    def late(self, final: bool = False) -> Outcomes:
+        return self._late.outcomes(self, sleep) if final else []
 
     def close(self) -> None:
         with self._changed:
@@ -146,7 +152,7 @@ class ApiAsker(Asker):
     def _ask(self, question: Question) -> Retrieval:
         if self._spans is None:
             return self._send(question, Turn(self._reader, question, self._timing, monotonic(), direct=True))
-        with direct_turn(self._config.settings, self._spans, question) as turn:
+        with direct_turn(self._spans, question, self._timing) as turn:
             return self._send(question, turn)
 
     def _client_for(self, persona: str | None) -> httpx.Client:

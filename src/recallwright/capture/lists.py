@@ -34,26 +34,14 @@ class ListReader:
 
     def lists_in(self, data: Any) -> list[list[Any]]:
         """Gives the frame's hits as the app sent them. Only `"combine": "any"` keeps several lists apart."""
-        *outer, path = self.source.hits
-        values = [data]
-        for each in outer:
-            found = (inner for value in values for inner in finder(each)(value))
-            values = [parse(inner) if isinstance(inner, str) else inner for inner in found]
         # The list itself is selected, because [*] cannot tell an empty list from none.
-        path = path.removesuffix("[*]")
-        found = (inner for value in values for inner in finder(path)(value))
-        if not (selected := [inner for inner in found if inner is not None]):
+        path = self.source.hits[-1].removesuffix("[*]")
+        if not (selected := self._select(path, data)):
             return []
         if self.source.pattern:
             matches = (match for text in selected for match in re.finditer(self.source.pattern, str(text)))
             return [items] if (items := [match.groupdict() for match in matches]) else []
-        is_one_hit = self.source.combine == "append" or self.source.zip or not selects_one(path)
-        if not is_one_hit and not isinstance(selected[0], list):
-            fix = 'add a second path, such as "$"' if isinstance(selected[0], str) else "point it at the list"
-            raise CaptureError(
-                f"{self.setting}.hits {path} selects {outline(selected[0])}, not a list. Either {fix}, "
-                f'or set {self.setting}.combine to "append" if each frame is one hit.'
-            )
+        self._check_is_list(path, selected[0])
         lists = [value if isinstance(value, list) else [value] for value in selected]
         if self.source.zip:
             lists = [self._unzip(item) for items in lists for item in items]
@@ -87,6 +75,22 @@ class ListReader:
         if "page" in values:
             values["page"] = page_number(values["page"])
         return values
+
+    def _select(self, path: str, data: Any) -> list[Any]:
+        values = [data]
+        for each in self.source.hits[:-1]:
+            found = (inner for value in values for inner in finder(each)(value))
+            values = [parse(inner) if isinstance(inner, str) else inner for inner in found]
+        return [inner for value in values for inner in finder(path)(value) if inner is not None]
+
+    def _check_is_list(self, path: str, selected: Any) -> None:
+        is_one_hit = self.source.combine == "append" or self.source.zip or not selects_one(path)
+        if not is_one_hit and not isinstance(selected, list):
+            fix = 'add a second path, such as "$"' if isinstance(selected, str) else "point it at the list"
+            raise CaptureError(
+                f"{self.setting}.hits {path} selects {outline(selected)}, not a list. Either {fix}, "
+                f'or set {self.setting}.combine to "append" if each frame is one hit.'
+            )
 
     def _check(self, values: Fields, item: Any, rank: int) -> None:
         if error := self._shape.breach({name: value for name, value in values.items() if value is not ABSENT}):

@@ -1,15 +1,16 @@
-"""Follows one question's traffic, and decides when its hits are complete."""
+"""Follows a question whose hits are in the app's replies."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
 from typing import Any
 
-from recallwright.capture.collectors import AnswerCollector, ListCollector, repeats
+from recallwright.capture.collectors import ListCollector
+from recallwright.capture.completion import LooseEnd, Timing
 from recallwright.capture.exchange import Exchange
 from recallwright.capture.framing import Frame
 from recallwright.capture.paths import finder, passes
 from recallwright.capture.reader import Reader
+from recallwright.capture.reply import BaseTurn, last_tries
 from recallwright.capture.shape import outline
-from recallwright.config.capture import Source
 from recallwright.core.errors import CaptureError, NoHitsError, NoReplyError
 from recallwright.core.hits import Retrieval
 from recallwright.core.question import Question
@@ -17,11 +18,10 @@ from recallwright.core.wording import encodable, pluralize, shorten
 
 MAX_TURN_MB = 64
 # Seconds.
-_RETRY_GRACE = 0.3
-_NEXT_REQUEST = 0.3
 _NEXT_FRAME = 1.0
 _FIRST_LOOK = 3.0
 _NEXT_SUBSCRIPTION = 5.0
+_OPEN_CHANNEL, _OPEN_RESPONSE = "an open channel", "an open response"
 _ERROR_EVENTS = ("error", "3")
 """These are a server-sent event's name, and the code of an AI SDK 4 line."""
 _ERROR_TEXTS = "$..['error', 'errorText', 'message', 'detail', 'output', 'content']"
@@ -33,33 +33,15 @@ def _error_text(frame: Any) -> str:
     return "; ".join(texts) or str(frame)
 
 
-@dataclass
-class ObservedTiming:
-    """Remembers how the app timed earlier turns. Without `capture.done`, that sets how long to wait for more hits."""
-
-    known: bool = False
-    searches_again: bool = False
-
-
-class Turn:
-    """A turn is one question and the traffic that it causes. Times are seconds on any steady clock."""
-
-    def __init__(
-        self, reader: Reader, question: Question, timing: ObservedTiming, now: float, direct: bool = False
-    ) -> None:
-        """Starts a turn. If `direct`, the one request is ours, so its URL is not matched, and no other can follow."""
-        self.question = question
-        self.exchanges: list[Exchange] = []
-        """These are the exchanges that `capture.url` matches."""
-        self._reader, self._timing, self._direct = reader, timing, direct
-        self._capture = reader.capture
+class Turn(BaseTurn):
+    def __init__(self, reader: Reader, question: Question, timing: Timing, now: float, direct: bool = False) -> None:
+        super().__init__(reader, question, timing, now, direct)
         self._main = ListCollector(reader.main, reader.capture.query)
         self._stages = {name: ListCollector(stage) for name, stage in reader.stages.items()}
-        self._answer = AnswerCollector(reader.answer) if reader.answer and question.wants_answer else None
-        self._began = self._last_list = self._last_event = now
+        self._last_list = now
         self._started = self._capture.start is None
-        self._done_at: float | None = None
-        self._error: CaptureError | None = None
+        self._ended: set[Exchange] = set()
+        """These had begun when the latest `capture.done` frame came."""
         self._latency_ms: float | None = None
         self._size = self._frames = 0
         self._sample: Any = None
@@ -70,19 +52,6 @@ class Turn:
     def carriers(self) -> list[Exchange]:
         """Gives the exchanges that the hits came from."""
         return list(dict.fromkeys(search.exchange for search in self._main.found))
-
-    def start_clock(self, now: float) -> None:
-        """Starts the timeout when the question is sent, however long the page took to accept it."""
-        self._began = now
-
-    def begin(self, exchange: Exchange, now: float) -> None:
-        if exchange not in self.exchanges and self._is_from(exchange, self._capture):
-            self.exchanges.append(exchange)
-            self._last_event = now
-
-    def end(self, exchange: Exchange, now: float) -> None:
-        if exchange in self.exchanges:
-            self._last_event = now
 
     def note_sent(self, text: str, now: float) -> None:
         """Records what the page sent, for `capture.turnId`. A frame may arrive before we hear of its request."""
@@ -108,31 +77,25 @@ class Turn:
             self._error = error
 
     def outcome(self, now: float) -> Retrieval | None:
-        """Gives the retrieval once it is complete. Raises as soon as it never can be."""
         if self._error:
             raise self._error
-        overdue = now - self._began >= self._reader.timeout
-        refusal = self._refusal()
-        if refusal and (self._direct or overdue or now - self._last_event >= _RETRY_GRACE):
+        overdue, refusal = self._is_overdue(now), self._refusal()
+        if refusal and self._gives_up(now):
             raise refusal
-        has_hits = not refusal and self._has_all_hits(now, overdue)
-        if has_hits and (self._answer is None or self._answer.is_complete(self._done_at is not None)):
-            if overdue or self._has_stages(now):
-                return self._retrieval()
-        elif has_hits and overdue:
-            raise NoReplyError(f"the answer did not end within {self._limit}. Check capture.answer, or raise timeout.")
+        if not refusal and self._has_all_hits(now, overdue):
+            if not self._awaits_answer():
+                return self._retrieval() if overdue or self._has_stages(now) else None
+            if overdue:
+                raise self._no_answer()
         elif overdue:
             raise NoReplyError(f"{self._lack()} within {self._limit}. {self._fix()} If the app is slow, raise timeout.")
-        elif not has_hits and self._is_over(now):
+        elif self._is_over(now) and self._is_quiet(now):
             raise NoHitsError(f"{self._lack()}. {self._fix()}")
         return None
 
-    def _is_from(self, exchange: Exchange, source: Source) -> bool:
-        return source.url == self._capture.url if self._direct else exchange.is_from(source)
-
     def _see(self, exchange: Exchange, frame: Frame, now: float, elapsed_ms: float | None) -> None:
-        capture, is_main = self._capture, exchange in self.exchanges
-        if is_main:
+        capture = self._capture
+        if exchange in self.exchanges:
             if capture.turn_id and exchange.is_channel and not self._is_claimed(capture.turn_id, frame):
                 self._unclaimed.append((exchange, frame, elapsed_ms))
                 return
@@ -141,23 +104,31 @@ class Turn:
             self._started = self._started or passes(capture.start or "", frame.data)
             if not self._started:
                 return
-            self._frames += 1
-            self._sample = frame.data if self._frames == 1 else self._sample
-            if capture.error and passes(capture.error, frame.data):
-                raise self._reported(exchange, frame)
-            # After the end of a turn that has its hits, a list can only belong to something else.
-            is_late = self._done_at is not None and any(self._main.lists) and not capture.until_closed
-            if not is_late and self._collect(self._main, exchange, frame):
-                self._reader.check_reply(frame.data)
-                self._last_list = self._last_event = now
-                self._latency_ms = (now - self._began) * 1000 if elapsed_ms is None else elapsed_ms
-            if capture.done and passes(capture.done, frame.data):
-                self._done_at = now
+            self._see_own(exchange, frame, now, elapsed_ms)
         for stage in self._stages.values():
             if self._is_from(exchange, stage.reader.source):
                 self._collect(stage, exchange, frame)
         if self._answer and self._is_from(exchange, self._answer.source):
             self._answer.see(exchange, frame)
+
+    def _see_own(self, exchange: Exchange, frame: Frame, now: float, elapsed_ms: float | None) -> None:
+        capture, last = self._capture, self._main.lists[-1:]
+        self._frames += 1
+        self._sample = frame.data if self._frames == 1 else self._sample
+        if capture.error and passes(capture.error, frame.data):
+            raise self._reported(exchange, frame)
+        # After the end of a reply that has its hits, a list can only belong to something else.
+        if self._has_ended(exchange) and any(self._main.lists) and not capture.until_closed:
+            return
+        self._last_event = now
+        if self._collect(self._main, exchange, frame):
+            self._reader.check_reply(frame.data)
+            self._last_list = now
+            self._latency_ms = (now - self._began) * 1000 if elapsed_ms is None else elapsed_ms
+            if self._main.lists[-1:] != last:
+                self._reopen(f"a list from {exchange}", now)
+        if capture.done and passes(capture.done, frame.data):
+            self._done_at, self._ended = now, set(self.exchanges)
 
     def _collect(self, collector: ListCollector, exchange: Exchange, frame: Frame) -> bool:
         known = len(collector.found)
@@ -166,6 +137,9 @@ class Turn:
             for search in collector.found[max(0, min(known, len(collector.found)) - 1) :]:
                 self._reader.check_scope(collector.reader, search.items, self.question.persona)
         return is_new
+
+    def _has_ended(self, exchange: Exchange) -> bool:
+        return exchange in self._ended or (self._done_at is not None and exchange.is_channel)
 
     def _reported(self, exchange: Exchange, frame: Frame) -> CaptureError:
         said = shorten(encodable(_error_text(frame.data)), 4000)
@@ -177,42 +151,48 @@ class Turn:
     def _refusal(self) -> CaptureError | None:
         if self._done_at is not None and self._main.found and not self._capture.until_closed:
             return None
-        for place, exchange in enumerate(self.exchanges):
-            retried = any(repeats(later, exchange) for later in self.exchanges[place + 1 :])
-            # Socket.IO drops its polling requests when it moves to a WebSocket.
-            if not retried and not exchange.is_polling and (refusal := exchange.refusal()):
-                return refusal
-        return None
+        return next(filter(None, (each.refusal() for each in last_tries(self.exchanges))), None)
 
     def _has_all_hits(self, now: float, overdue: bool) -> bool:
-        capture, lists = self._capture, self._main.lists
-        if self._awaits_close():
-            return False
-        if capture.done:
-            return self._done_at is not None and (bool(lists) or (capture.empty_when_absent and self._is_over(now)))
-        if not lists:
-            return False
-        carriers, timing = self.carriers, self._timing
-        if any(not each.closed and each not in carriers and not each.is_channel for each in self.exchanges):
-            return False
-        if all(each.closed and not each.is_polling for each in carriers):
-            usual = _NEXT_REQUEST if timing.searches_again or not timing.known else 0
-            if self._direct:
-                return True
-        elif timing.searches_again or not any(lists):
-            usual = self._reader.timeout / 3
-        else:
-            usual = _NEXT_FRAME if timing.known else min(_FIRST_LOOK, self._reader.timeout / 3)
-        quiet = now - self._last_list
-        return quiet >= (usual if capture.settle is None else capture.settle / 1000) or (
-            overdue and quiet >= _NEXT_FRAME
-        )
-
-    def _awaits_close(self) -> bool:
-        """Tells whether a response must still end, because an agent may think for long between its searches."""
         capture = self._capture
-        waits = capture.until_closed or (capture.combine == "any" and not capture.done)
-        return waits and any(not each.closed and not each.is_channel for each in self.carriers)
+        is_empty = capture.empty_when_absent and self._is_over(now)
+        if not (self._main.found or is_empty) or self._is_open():
+            return False
+        if not overdue:
+            return self._is_quiet(now)
+        # An answer may well outlast the timeout. A silent response, in an app that ends its responses, is stuck.
+        is_silent = now - self._last_event >= self._reader.timeout / 3
+        is_stuck = is_silent and self._timing.is_followed(_OPEN_RESPONSE) and self._open_end() == _OPEN_RESPONSE
+        return not is_stuck and (self._is_quiet(now) or now - self._last_list >= _NEXT_FRAME)
+
+    def _is_open(self) -> bool:
+        """Tells whether more must come. An agent may think for long between its searches."""
+        capture, carriers = self._capture, self.carriers
+        responses = [each for each in self.exchanges if not each.closed and not each.is_channel]
+        must_close = capture.until_closed or (capture.combine == "any" and not capture.done)
+        if must_close and any(each in carriers for each in responses):
+            return True
+        if capture.done:
+            return self._done_at is None or not all(map(self._has_ended, responses))
+        return any(each not in carriers for each in responses)
+
+    def _open_end(self) -> str | None:
+        """Names the kind of connection that sent the hits and may send more."""
+        still_open = [each for each in self.carriers if not each.closed or each.is_polling]
+        if self._capture.done or not still_open:
+            return None
+        return _OPEN_CHANNEL if all(each.is_channel for each in still_open) else _OPEN_RESPONSE
+
+    def _loose_ends(self) -> Iterator[LooseEnd]:
+        yield from super()._loose_ends()
+        if name := self._open_end():
+            timeout = self._reader.timeout
+            on_channel = timeout / 3 if self._timing.is_followed(name) else min(_FIRST_LOOK, timeout / 3)
+            least = _NEXT_FRAME if any(self._main.lists) else timeout / 3
+            yield LooseEnd(name, max(least, on_channel) if name == _OPEN_CHANNEL else timeout, least)
+
+    def _quiet_since(self) -> float:
+        return self._last_event if self._capture.settle is None else self._last_list
 
     def _has_stages(self, now: float) -> bool:
         """Tells whether the wait for stages is over. One with its own request gets a moment, and is then unknown."""
@@ -230,14 +210,14 @@ class Turn:
         return self._done_at is not None and now - self._done_at >= _NEXT_FRAME and not may_go_on
 
     def _retrieval(self) -> Retrieval:
-        searches = len(self._main.found) if self._capture.combine != "append" else len(self.carriers)
-        self._timing.known = True
-        self._timing.searches_again |= searches > 1 and not any(each.is_polling for each in self.carriers)
-        more: dict[str, Any] = {"latency_ms": self._latency_ms and round(self._latency_ms, 1)}
-        if self._answer:
-            more["answer"] = encodable(self._answer.text)
-            if self._answer.source.citations:
-                more["citations"] = tuple(dict.fromkeys(map(self._reader.renamed, self._answer.cited)))
+        self._note_judged()
+        carriers = self.carriers
+        if any(each.closed and not each.is_channel for each in carriers):
+            self._timing.note_followed([_OPEN_RESPONSE])
+        searches = len(self._main.found) if self._capture.combine != "append" else len(carriers)
+        if searches > 1 and not any(each.is_polling for each in carriers):
+            self._timing.note_followed([_OPEN_CHANNEL])
+        more = {"latency_ms": self._latency_ms and round(self._latency_ms, 1)} | self._answered()
         stages = {name: stage.lists for name, stage in self._stages.items()}
         queries = [search.query for search in self._main.found]
         return self._reader.retrieval(self._main.lists, stages, self.question.persona, queries, **more)
@@ -245,10 +225,6 @@ class Turn:
     @property
     def _hint(self) -> str:
         return f" {self._capture.hint}" if self._capture.hint else ""
-
-    @property
-    def _limit(self) -> str:
-        return f"{self._reader.timeout:g} s"
 
     def _lack(self) -> str:
         if not self.exchanges:

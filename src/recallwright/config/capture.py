@@ -73,7 +73,7 @@ class Capture(HitSource):
     done: Filter | None = None
     """The frame that ends the turn."""
     until_closed: bool = False
-    """The turn lasts until its response closes. Without `done`, `"combine": "any"` implies it."""
+    """The turn lasts until its response closes, even after `done` or `settle`."""
     error: Filter | None = None
     """A frame that reports a failure inside a successful response. An event named `error` always does."""
     hint: str | None = None
@@ -83,7 +83,7 @@ class Capture(HitSource):
     turn_id: JsonPath | None = None
     """For sockets shared between conversations: a frame counts only if the page sent this id during the turn."""
     settle: int | None = Field(default=None, ge=0, le=600_000)
-    """Without `done`: how many milliseconds to wait for a further list of hits."""
+    """How many milliseconds to wait for a further list of hits, in place of the waits that a run learns."""
     empty_when_absent: bool = False
     """The app sends no list when it finds nothing. Needs `done`."""
     order: Literal["wire", "score", "distance", "none"] = "wire"

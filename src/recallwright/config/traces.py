@@ -1,5 +1,6 @@
 """Settings for hits that come from OpenTelemetry spans."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
@@ -11,6 +12,7 @@ from recallwright.core.models import Model
 HIT_DEFAULTS = {"document": "$.document", "text": "$.text", "score": "$.score", "page": "$.page"}
 """Every dialect's hits are brought into one shape, in which these are the fields."""
 _MODEL_IN_HITS = {"embeddingModel": "$.embeddingModel"}
+_PROXIES = ("http_proxy", "https_proxy", "all_proxy", "grpc_proxy")
 _EVERY_INTERFACE = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}
 
 
@@ -75,14 +77,30 @@ class Traces(Model):
     spans: tuple[SpanRule, ...] = ()
     """Your own spans with hits. They take the place of the built-in dialects' retrievers and rerankers."""
 
+    @property
+    def host(self) -> str:
+        """Gives the host at which an app on this machine reaches the receiver."""
+        host = self.listen[0].rpartition(":")[0]
+        return _EVERY_INTERFACE.get(host, host)
+
+    def past_proxy(self, environment: Mapping[str, str]) -> dict[str, str]:
+        """Gives the variables that keep the spans, which hold documents, from a proxy that the environment names."""
+        if not any(value for name, value in environment.items() if name.lower() in _PROXIES):
+            return {}
+        lower, upper = environment.get("no_proxy"), environment.get("NO_PROXY")
+        lists = {"no_proxy": lower or upper or "", "NO_PROXY": upper or lower or ""}
+        return {name: f"{each},{self.host.strip('[]')}".lstrip(",") for name, each in lists.items() if each != "*"}
+
     def app_environment(self) -> dict[str, str]:
         """Gives the variables with which an instrumented app sends whole spans here, and soon."""
-        host, _, port = self.listen[0].rpartition(":")
-        endpoint = f"http://{_EVERY_INTERFACE.get(host, host)}:{port}"
+        endpoint = f"http://{self.host}:{self.listen[0].rpartition(':')[2]}"
         return {
             "OTEL_EXPORTER_OTLP_ENDPOINT": endpoint,
-            # MLflow reads only this one. A gRPC exporter ignores the path.
-            "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT": f"{endpoint}/v1/traces",
+            # Java's gRPC exporter refuses a path, so the receiver takes spans without one too.
+            "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT": endpoint,
+            # OpenLLMetry's SDK reads only the first, and LangSmith also uploads each trace without the second.
+            "TRACELOOP_BASE_URL": endpoint,
+            "LANGSMITH_OTEL_ONLY": "true",
             "OTEL_BSP_SCHEDULE_DELAY": "20",
             "OTEL_BSP_MAX_QUEUE_SIZE": "65536",
             "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT": "100000",

@@ -13,6 +13,8 @@ class Question:
     persona: str | None = None
     k: int = DEFAULT_K
     wants_answer: bool = False
+    watch_id: str | None = None
+    """Names an asking that is repeated if more arrives for it later. Without one, the turn itself waits for that."""
 
 
 @dataclass(frozen=True)

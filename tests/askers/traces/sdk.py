@@ -12,8 +12,8 @@ from opentelemetry.sdk.trace import SpanLimits, TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
-from recallwright.askers.traces.otlp import spans_in_protobuf
-from recallwright.askers.traces.spans import SpanReader
+from recallwright.capture.spans.otlp import spans_in_protobuf
+from recallwright.capture.spans.span import SpanReader
 from recallwright.config.loading import build_config
 
 PARENT = "00f067aa0ba902b7"

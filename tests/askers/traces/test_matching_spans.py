@@ -5,8 +5,8 @@ from random import Random
 
 import pytest
 
-from recallwright.askers.traces.spans import digest_of
 from recallwright.askers.traces.store import MAX_TRACE_SPANS, Progress, SpanStore
+from recallwright.capture.spans.span import digest_of
 from recallwright.core.errors import CaptureError, FatalCaptureError, NoHitsError
 from tests.askers.traces.sdk import PARENT, App, config_with
 
@@ -18,9 +18,9 @@ class Run:
         self.store, self.app, self.now = SpanStore(config_with(capture).settings), App(), 0.0
         self._asked = {}
 
-    def ask(self, question):
+    def ask(self, question, is_watched=True):
         self.now += 0.001
-        trace = self.store.open(digest_of(question), self.now)
+        trace = self.store.open(digest_of(question), question if is_watched else None, self.now)
         self._asked[trace] = self.now
         return trace
 
@@ -40,6 +40,23 @@ class Run:
         if found := self.store.poll(trace, Progress(waited, waited, requests), self.now):
             self.store.close(trace)
         return found and ["".join(each) for each in found.ids]
+
+    def reopened(self):
+        return [each.watch_id for each in self.store.late(self.now)[0]]
+
+    def seconds_to_watch(self):
+        return max(0, round(self.store.late(self.now)[1]))
+
+    def answer_with_a_service(self, question, trace):
+        """Exports the app's own spans, and gives those of the reranker that it called."""
+        service = App("reranker")
+        with self.app.chain(question, trace):
+            self.app.search(question, "ab")
+            with self.app.span("POST", {"url.full": "http://reranker/rank"}):
+                service.rerank("b")
+            self.app.leaf("POST", {"url.full": "http://model/chat"})
+        self.export()
+        return service.spans()
 
 
 @pytest.fixture
@@ -174,17 +191,85 @@ def test_questions_that_share_a_sockets_trace_are_told_apart(run):
     assert run.poll(third, 0.5) == ["c"]
 
 
-def test_a_search_after_the_verdict_stops_the_run():
+def test_a_search_after_the_verdict_reopens_its_question_and_later_ones_wait_for_the_like():
     run = Run(settle=100)
     with run.app.span("socket", {"url.scheme": "ws"}), run.app.chain("q"):
         trace = run.ask("q")
         run.app.search("q", "a")
         run.export()
-        assert run.poll(trace, 0.2) == ["a"]
+        assert run.poll(trace, 2) == ["a"]
         run.app.search("again", "b")
     run.export()
-    with pytest.raises(FatalCaptureError, match=r"arrived after.*capture\.settle"):
-        run.poll(run.ask("next"))
+    assert run.reopened() == ["q"]
+    run.answer("next", "c", trace := run.ask("next"))
+    assert run.poll(trace, 2) is None
+    assert run.poll(trace, 2) == ["c"]
+
+
+def test_the_next_question_on_a_socket_reopens_nothing(run):
+    with run.app.span("socket", {"url.scheme": "ws"}):
+        for question in ("one", "two", "one"):
+            trace = run.ask(question)
+            with run.app.chain(question):
+                run.app.search("as the app rewrote it", "a")
+                run.export()
+            run.export()
+            assert run.poll(trace, 6.5) == ["a"]
+    run.export()
+    assert run.reopened() == []
+
+
+def test_a_late_search_in_a_trace_of_its_own_reopens_the_question_that_it_names(run):
+    trace = run.ask("q")
+    run.answer("q", "a")
+    assert run.poll(trace, 0.5) == ["a"]
+    run.answer("q", "b")
+    assert run.reopened() == ["q"]
+
+
+def test_a_late_span_without_hits_reopens_nothing(known):
+    known.answer("q", "b", trace := known.ask("q"))
+    known.poll(trace)
+    with known.app.span("save the conversation", trace=trace):
+        pass
+    known.export()
+    assert known.reopened() == []
+
+
+def test_the_run_outwaits_a_service_that_it_has_not_heard_from_once(run):
+    run.answer("one", "a", trace := run.ask("one"))
+    assert (run.poll(trace), run.seconds_to_watch()) == (["a"], 6)
+    run.now += 6
+    run.answer("two", "b", trace := run.ask("two"))
+    assert (run.poll(trace), run.seconds_to_watch()) == (["b"], 0)
+
+
+def test_a_question_that_cannot_be_reopened_waits_for_such_a_service_itself(run):
+    late = run.answer_with_a_service("q", trace := run.ask("q", is_watched=False))
+    assert run.poll(trace, 5) is None
+    run.export(late)
+    assert run.poll(trace, 6.1) == ["b"]
+
+
+def test_a_slow_second_service_reopens_the_first_question_and_is_then_waited_for(run):
+    late = run.answer_with_a_service("q", trace := run.ask("q"))
+    assert run.poll(trace, 5) == ["ab"]
+    run.export(late)
+    assert run.reopened() == ["q"]
+    for _ in range(2):
+        late = run.answer_with_a_service("q", trace := run.ask("q"))
+        assert run.poll(trace, 5) is None
+        run.export(late)
+        assert run.poll(trace) == ["b"]
+
+
+def test_a_question_that_does_not_call_the_second_service_waits_for_it_only_once(run):
+    run.export(run.answer_with_a_service("q", trace := run.ask("q")))
+    assert run.poll(trace) == ["b"]
+    run.answer("one", "a", trace := run.ask("one"))
+    assert (run.poll(trace), run.poll(trace, 6.1)) == (None, ["a"])
+    run.answer("two", "a", trace := run.ask("two"))
+    assert run.poll(trace) == ["a"]
 
 
 def test_one_trace_with_everyones_searches_is_an_error(run):

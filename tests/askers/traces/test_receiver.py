@@ -8,6 +8,7 @@ import sys
 
 import httpx
 import pytest
+from google.rpc.status_pb2 import Status
 from opentelemetry.exporter.otlp.proto.http import Compression
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 
@@ -52,7 +53,7 @@ def app():
 
 
 @pytest.mark.parametrize("compression", [Compression.NoCompression, Compression.Gzip, Compression.Deflate])
-@pytest.mark.parametrize("path", ["/v1/traces", "/api/public/otel/v1/traces"])
+@pytest.mark.parametrize("path", ["", "/v1/traces", "/api/public/otel/v1/traces"])
 def test_protobuf_over_http(sink, app, compression, path):
     assert OTLPSpanExporter(sink.url + path, compression=compression).export(app.finished()).name == "SUCCESS"
     assert [(span.name, span.service, span.attributes) for span in sink.spans] == [("search", "app", ATTRIBUTES)]
@@ -71,7 +72,7 @@ def test_grpc_on_the_same_port(sink):
     assert [len(span.attributes["text"]) for span in sink.spans] == [200_000, 200_000]
 
 
-@pytest.mark.parametrize(("path", "status"), [("/v1/metrics", 200), ("/v1/logs", 200), ("/", 404)])
+@pytest.mark.parametrize(("path", "status"), [("/v1/metrics", 200), ("/v1/logs", 200), ("/health", 404)])
 def test_other_traffic_harms_no_question(sink, path, status):
     assert sink.post(path, content=b"anything", headers=PROTOBUF).status_code == status
     assert (sink.spans, sink.refusals) == ([], [])
@@ -94,7 +95,9 @@ def test_other_traffic_harms_no_question(sink, path, status):
 def test_a_bad_export_is_refused_and_reported(sink, monkeypatch, body, headers, status):
     monkeypatch.setattr(receiver, "MAX_EXPORT_MB", 1)
     reply = sink.post("/v1/traces", content=body, headers=headers)
-    assert (reply.status_code, [reply.json()["message"]]) == (status, sink.refusals)
+    is_protobuf = headers["content-type"] == PROTOBUF["content-type"]
+    message = Status.FromString(reply.content).message if is_protobuf else reply.json()["message"]
+    assert (reply.status_code, [message]) == (status, sink.refusals)
 
 
 def test_exports_past_the_rate_are_refused(sink, monkeypatch):

@@ -12,6 +12,8 @@ from recallwright.core.hits import Hit, Usage
 from tests.askers.traces.traced_app import RANKINGS, SERVER, gold_set, rankings_in, traced_app
 from tests.live.frameworks import free_port
 
+SETTLES = {"capture": {"settle": 300}}
+"""Spares a test the wait for a service that has yet to report."""
 QUESTIONS = list(RANKINGS)[:3]
 BEST_HITS = [f"{RANKINGS[question][0]}#1" for question in QUESTIONS]
 
@@ -37,7 +39,7 @@ def command(recallwright, tmp_path):
 @pytest.fixture
 def page_of(config, drive_config, tmp_path, request):
     def start(changes):
-        data = overlay(config, changes)
+        data = overlay(overlay(config, SETTLES), changes)
         receiver = receiving(build_config(data, tmp_path / "playwright.config.json"))
         receiver.__enter__()
         request.addfinalizer(lambda: receiver.__exit__(None, None, None))
@@ -51,7 +53,7 @@ def test_twenty_questions_through_the_page(command, config):
 
 
 def test_two_workers_share_one_receiver_with_an_app_that_ignores_the_header(command, config):
-    deaf = overlay(config, {"api": {"url": "/chat?deaf"}})
+    deaf = overlay(config, {"api": {"url": "/chat?deaf"}} | SETTLES)
     assert rankings_in(command(deaf, "run", "--via", "api", "--repeat", "2", "--", "-n", "2")) == RANKINGS
 
 
@@ -62,7 +64,7 @@ def test_ask_starts_an_app_that_is_told_nothing_of_the_receiver(command, config)
         "use": {"baseURL": f"http://127.0.0.1:{port}"},
         "webServer": {"command": shlex.join([sys.executable, str(SERVER), str(port), "langchain", "openinference"])},
     }
-    assert "All about backups." in command(overlay(config, changes), "ask", "What about backups?")
+    assert "All about backups." in command(overlay(config, changes | SETTLES), "ask", "What about backups?")
 
 
 def test_another_origin_gets_the_header_and_its_cors_still_holds(config, page_of):

@@ -1,5 +1,6 @@
 """Runs the turns on one page, and keeps each turn's traffic apart."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -14,10 +15,11 @@ from recallwright.askers.browser.tap import Listener, Tap
 from recallwright.askers.browser.traffic import describe_traffic
 from recallwright.askers.browser.watching import AnswerWatch, PageErrors
 from recallwright.askers.traces.page import PageTracing
-from recallwright.askers.traces.turn import TracedTurn
+from recallwright.capture.completion import Timing
 from recallwright.capture.exchange import Exchange, tidy
 from recallwright.capture.reader import Reader
-from recallwright.capture.turn import ObservedTiming, Turn
+from recallwright.capture.reply import BaseTurn
+from recallwright.capture.turn import Turn
 from recallwright.config.loading import Config
 from recallwright.core.errors import CaptureError, NoReplyError
 from recallwright.core.hits import Retrieval
@@ -25,10 +27,11 @@ from recallwright.core.question import Question
 
 Submit = Callable[[Listener], None]
 CRASHED = "the page crashed or was closed. If it recurs, use fewer lanes."
+_TURNS_WATCHED = 50
 # Seconds.
 _BETWEEN_LOOKS = 0.04
 _QUIET = 0.1
-_QUICK_PATIENCE = 3.0
+_TO_SEND = 3.0
 _AFTER_DONE = 1.0
 _TO_RENDER = 0.2
 _TO_TYPE_AGAIN = 2.0
@@ -46,7 +49,7 @@ class UnmatchedError(NoReplyError):
 class AskedSoFar:
     """Records the questions and the timing that all pages of a run have seen."""
 
-    timing: ObservedTiming = field(default_factory=ObservedTiming)
+    timing: Timing = field(default_factory=Timing)
     asked: set[str] = field(default_factory=set)
 
 
@@ -91,6 +94,8 @@ class Conversation:
         self._page, self._reader, self._locate = page, reader, locate
         self._own: set[str] = set()
         self._on_page: set[str] = set()
+        self._judged: deque[BaseTurn] = deque(maxlen=_TURNS_WATCHED)
+        self.tap.judged_turn_of = self._judged_turn_of
         self._carried = False
         self.has_crashed = False
         page.on("crash", self._on_crash)
@@ -137,9 +142,9 @@ class Conversation:
             retyping = _Retyping(submit, lambda: self.tap.may_have_taken(text))
             return read_page(self._locate, capture.dom, self._reader, retyping.send, retyping.look, question.persona)
 
-        turn: Turn | TracedTurn
+        turn: BaseTurn
         if self._tracing:
-            turn = self._tracing.begin(question)
+            turn = self._tracing.begin(question, self.so_far.timing)
         else:
             turn = Turn(self._reader, question, self.so_far.timing, monotonic())
         verdicts: dict[tuple[Exchange, str], bool] = {}
@@ -161,13 +166,14 @@ class Conversation:
             self.tap.finish()
             if self._tracing:
                 self._tracing.finish()
+        self._judged.appendleft(turn)
         self.is_proven = bool(turn.carriers) and all(text in each.values_sent() for each in turn.carriers)
         self.used_channel = not self.is_proven and any(each.is_channel for each in turn.carriers)
         by_get = any(each.method == "GET" for each in turn.carriers)
         self.may_be_cached = by_get or self.tap.has_service_worker or not turn.carriers
         return retrieval
 
-    def _follow(self, turn: Turn | TracedTurn, submit: Callable[[], None], quick: Submit | None) -> Retrieval:
+    def _follow(self, turn: BaseTurn, submit: Callable[[], None], quick: Submit | None) -> Retrieval:
         """Sends the question, and waits until its turn is complete."""
         text = tidy(turn.question.text)
         retyping = _Retyping(
@@ -191,7 +197,7 @@ class Conversation:
                 )
             if retrieval := turn.outcome(monotonic()):
                 return retrieval
-            if quick and not turn.exchanges and monotonic() - began > _QUICK_PATIENCE:
+            if quick and not turn.exchanges and monotonic() - began > _TO_SEND:
                 raise UnmatchedError("the question was not sent.")
             retyping.look()
 
@@ -209,13 +215,17 @@ class Conversation:
     def _on_crash(self, _: Page) -> None:
         self.has_crashed = True
 
+    def _judged_turn_of(self, exchange: Exchange) -> BaseTurn | None:
+        values = () if exchange.is_polling else exchange.values_sent()
+        return next((turn for turn in self._judged if tidy(turn.question.text) in values), None)
+
     def _admits(self, exchange: Exchange, text: str) -> bool:
         if exchange.is_polling:
             return True
         values = exchange.values_sent()
         earlier = {each for each in values if each != text and each in self._on_page}
         if earlier and not any(text in value for value in values - earlier):
-            # The app is retrying an earlier question.
+            # The app is going on with an earlier question.
             return False
         from_other_chats = (each for each in values - self._own if each in self.so_far.asked)
         self._carried |= any(map(_is_distinct, from_other_chats))

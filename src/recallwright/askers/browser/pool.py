@@ -23,6 +23,7 @@ from recallwright.askers.browser.panel import panel_class
 from recallwright.askers.browser.sharing import Sharing
 from recallwright.askers.browser.shortcuts import Reset, Shortcuts
 from recallwright.askers.browser.tab import NewContext, Tab
+from recallwright.askers.late import LateArrivals, Outcomes
 from recallwright.askers.pace import SMOKE_WIDTH, Pace, Tries
 from recallwright.config.loading import Config
 from recallwright.core.errors import CaptureError, FatalCaptureError, RecallwrightError
@@ -87,6 +88,7 @@ class Pool(Asker):
         self._least_driving = 0.0
         self._new_context: NewContext | None = None
         self._changed: Signal | None = None
+        self._late = LateArrivals(config.settings, self.shortcuts.so_far.timing)
         self._raised: BaseException | None = None
 
     def prefetch(self, job: Job) -> None:
@@ -108,6 +110,9 @@ class Pool(Asker):
         if isinstance(outcome, CaptureError):
             raise outcome.with_traceback(None)
         return outcome
+
+    def late(self, final: bool = False) -> Outcomes:
+        return self._late.outcomes(self, partial(self._move, None)) if final else []
 
     def get_in(self, new_context: NewContext, job: Job) -> Retrieval:
         """Asks by itself, in a context that the caller makes and closes."""
@@ -247,13 +252,15 @@ class Pool(Asker):
 
     def _ask(self, asking: _Asking, changed: Signal) -> None:
         """Runs in the lane's greenlet."""
-        question = asking.job.question
+        question = self._late.watched(asking.job)
         try:
             if asking.witness:
                 release = partial(self._release_witness, asking, changed)
-                self._answered(asking, self.sharing.try_with(question, asking.lane, asking.witness, release))
+                retrieval = self.sharing.try_with(question, asking.lane, asking.witness, release)
             else:
-                self._answered(asking, asking.lane.ask(question))
+                retrieval = asking.lane.ask(question)
+            self.sharing.note(question, retrieval)
+            self._answered(asking, retrieval)
         except CaptureError as error:
             self._failed(asking, error)
         except RecallwrightError as error:
@@ -293,7 +300,6 @@ class Pool(Asker):
         if asking.is_warm:
             self._driving.append(sent - asking.began)
             self._least_driving = min(self._least_driving or self._driving[-1], self._driving[-1])
-        self.sharing.note(question, retrieval)
         self._finish(asking.job, asking.number, self._tries[asking.job].noted_on(retrieval))
 
     def _failed(self, asking: _Asking, error: CaptureError) -> None:

@@ -2,7 +2,7 @@
 
 import json
 from base64 import b64decode
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 from time import monotonic
@@ -29,6 +29,7 @@ class Listener(Protocol):
     def see(self, exchange: Exchange, frames: list[Frame], size: int, now: float, elapsed_ms: float | None) -> None: ...
     def end(self, exchange: Exchange, now: float) -> None: ...
     def note_sent(self, text: str, now: float) -> None: ...
+    def note_pending(self, names: Collection[str], now: float) -> None: ...
 
 
 class Tap:
@@ -39,6 +40,8 @@ class Tap:
         self.sockets: dict[str, None] = {}
         self.admits: Callable[[Exchange], bool] = lambda _: True
         """Says whether a request that started in this turn is the turn's own."""
+        self.judged_turn_of: Callable[[Exchange], Listener | None] = lambda _: None
+        """Gives the earlier turn whose question a request holds."""
         self.news = Signal(page)
         """This is set whenever traffic has been passed on to a turn."""
         self._sources, self._reports_all_sent = sources, reports_all_sent
@@ -46,6 +49,8 @@ class Tap:
         self._expected: Listener | None = None
         self._listener: Listener | None = None
         self._open: dict[str, tuple[Exchange, Listener | None]] = {}
+        self._pending: dict[str, list[str]] = {}
+        """Names what each frame waits for."""
         options = {
             "patterns": [url_pattern(source.url).pattern for source in sources],
             "eventNames": [source.event for source in sources if source.event],
@@ -97,20 +102,31 @@ class Tap:
             kind = event["type"]
             if kind == "begin":
                 self._listener = self._expected if event["turn"] == self._turns else None
+                self._pending = {}
             elif kind == "worker":
                 self.has_workers = True
             elif kind == "serviceWorker":
                 self.has_service_worker = True
             elif kind == "open":
-                exchange = Exchange(event["method"], event["url"], event["body"])
-                self._open[event["id"]] = exchange, self._listener
-                if self._listener and self.admits(exchange):
-                    self._listener.begin(exchange, now)
+                self._on_open(event, now)
+            elif kind == "pending":
+                self._on_pending(event, now)
             elif kind == "sent":
                 self._on_sent(event, now)
             elif event["id"] in self._open:
                 self._on_reply(event, now)
         self.news.set()
+
+    def _on_open(self, event: dict[str, Any], now: float) -> None:
+        exchange = Exchange(event["method"], event["url"], event["body"])
+        self._open[event["id"]] = exchange, self._listener
+        if listener := self._listener if self._listener and self.admits(exchange) else self.judged_turn_of(exchange):
+            listener.begin(exchange, now)
+
+    def _on_pending(self, event: dict[str, Any], now: float) -> None:
+        self._pending[event["frame"]] = event["names"]
+        if self._listener:
+            self._listener.note_pending({name for names in self._pending.values() for name in names}, now)
 
     def _on_sent(self, event: dict[str, Any], now: float) -> None:
         if event["id"] in self._open:
@@ -135,16 +151,15 @@ class Tap:
             exchange.closed, exchange.broken = True, event["broken"]
             del self._open[event["id"]]
 
-        listener = self._listener
-        if listener is None:
-            return
-        if owner is listener and self.admits(exchange):
-            listener.see(exchange, frames, size, now, None if exchange.is_polling else event["elapsed"])
+        listener, is_admitted = self._listener, self._listener is not None and self.admits(exchange)
         # A subscription that the page opened by itself serves every turn. An earlier question's stream does not.
-        elif exchange.is_polling or (exchange.is_channel and owner is None and self.admits(exchange)):
-            listener.see(exchange, frames, size, now, None)
-        if exchange.closed:
-            listener.end(exchange, now)
+        is_shared = exchange.is_polling or (exchange.is_channel and owner is None)
+        if not (is_admitted and (owner is listener or is_shared)):
+            listener = self.judged_turn_of(exchange)
+        if listener:
+            listener.see(exchange, frames, size, now, None if is_shared else event["elapsed"])
+            if exchange.closed:
+                listener.end(exchange, now)
 
     def _on_socket(self, socket: WebSocket) -> None:
         exchange = Exchange(SOCKET, socket.url)

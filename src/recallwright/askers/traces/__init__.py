@@ -1,1 +1,1 @@
-"""Reads the hits from the OpenTelemetry spans of an app that keeps its sources on the server."""
+"""Receives the app's spans, and gives each question its own."""

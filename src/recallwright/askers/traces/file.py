@@ -3,12 +3,11 @@
 from collections.abc import Iterable
 from typing import Any
 
-from recallwright.askers.traces.matching import spans_asked, the_one_trace
-from recallwright.askers.traces.otlp import NotOtlpError, spans_in_json
-from recallwright.askers.traces.reading import TraceReader
-from recallwright.askers.traces.searches import read_spans
-from recallwright.askers.traces.spans import Span, SpanReader, digest_of
-from recallwright.askers.traces.tree import Tree
+from recallwright.capture.spans.otlp import NotOtlpError, spans_in_json
+from recallwright.capture.spans.reading import TraceReader
+from recallwright.capture.spans.searches import read_spans, the_one_trace
+from recallwright.capture.spans.span import Span, SpanReader, digest_of
+from recallwright.capture.spans.tree import Tree
 from recallwright.config.settings import Settings
 from recallwright.core.errors import CaptureError, RecallwrightError
 from recallwright.core.hits import Retrieval
@@ -42,8 +41,8 @@ class TraceFile:
 
     def retrieval(self, question: Question) -> Retrieval:
         text = digest_of(question.text)
-        traces = (self._traces[trace].values() for trace in self._traces_with.get(text, ()))
-        candidates = [spans_asked(spans, text, _questions_in(spans)) for spans in traces]
+        traces = (Tree(self._traces[trace].values()) for trace in self._traces_with.get(text, ()))
+        candidates = [tree.spans_asked(text, _questions_in(tree)) for tree in traces]
         if spans := the_one_trace(candidates, f"Keep one asking of each question in {self._name}."):
             return self._reader.retrieval(read_spans(spans), question.persona)
         lack = "no retriever's span in the trace" if any(candidates) else "no trace"
@@ -53,7 +52,6 @@ class TraceFile:
         )
 
 
-def _questions_in(spans: Iterable[Span]) -> set[str]:
+def _questions_in(tree: Tree) -> set[str]:
     """Takes whatever a branch of the trace began with for a question, since a socket's trace holds several."""
-    tree = Tree(spans)
     return {text for span in tree.spans if not any(tree.ancestors(span)) for text in span.texts}

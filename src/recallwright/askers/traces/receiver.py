@@ -16,7 +16,7 @@ import opentelemetry.proto.collector.trace.v1.trace_service_pb2  # noqa: F401
 from hypercorn.asyncio import serve
 from hypercorn.config import Config as ServerConfig
 
-from recallwright.askers.traces.otlp import NotOtlpError, RawSpan, spans_in_json, spans_in_protobuf
+from recallwright.capture.spans.otlp import NotOtlpError, RawSpan, spans_in_json, spans_in_protobuf
 from recallwright.config.traces import host_and_port
 from recallwright.core.errors import RecallwrightError
 
@@ -25,6 +25,7 @@ MAX_EXPORTS_PER_SECOND = 2_000
 MAX_EXPORTS_AT_ONCE = 64
 _TRACES_PATHS = ("/v1/traces", ".TraceService/Export")
 _OTHER_SIGNALS = ("/v1/metrics", "/v1/logs", "Service/Export")
+_STATUS_MESSAGE = 0x12
 _GRPC_PREFIX = 5
 _GRPC_STATUS = {200: b"0", 400: b"3", 404: b"12", 413: b"8", 415: b"12", 429: b"14"}
 _GZIP_OR_DEFLATE = 32 + zlib.MAX_WBITS
@@ -56,7 +57,7 @@ class Receiver:
         if scope["type"] != "http":
             return
         headers = {name.decode("latin-1"): value.decode("latin-1").lower() for name, value in scope["headers"]}
-        kind, path = headers.get("content-type", ""), scope["path"].rstrip("/")
+        kind, path = headers.get("content-type", ""), scope["path"].rstrip("/") or "/v1/traces"
         status, reason = 200, ""
         self._at_once += 1
         try:
@@ -126,8 +127,12 @@ def _unpacked(body: bytes) -> bytes:
 
 
 async def _reply(send: Send, status: int, reason: str, kind: str) -> None:
-    is_json = bool(reason) or "json" in kind
-    body = json.dumps({"message": reason} if reason else {}).encode() if is_json else b""
+    is_json = "protobuf" not in kind
+    if is_json:
+        body = json.dumps({"message": reason} if reason else {}).encode()
+    else:
+        # This is a google.rpc.Status with its message alone, whose length fits in one byte.
+        body = bytes([_STATUS_MESSAGE, len(reason[:127])]) + reason[:127].encode() if reason else b""
     content_type = b"application/json" if is_json else b"application/x-protobuf"
     headers = [(b"content-type", content_type), (b"content-length", str(len(body)).encode())]
     await send({"type": "http.response.start", "status": status, "headers": headers})

@@ -14,14 +14,13 @@ from multiprocessing.connection import Client, Connection, Listener
 from pathlib import Path
 from threading import Event, Lock, Thread
 from time import monotonic
-from typing import Any
+from typing import Any, Literal
 
 from platformdirs import user_cache_path
 
-from recallwright.askers.traces.otlp import RawSpan
-from recallwright.askers.traces.searches import Found
-from recallwright.askers.traces.spans import SpanReader, digest_of
-from recallwright.askers.traces.store import Progress, SpanStore
+from recallwright.askers.traces.store import SpanStore
+from recallwright.capture.spans.otlp import RawSpan
+from recallwright.capture.spans.span import SpanReader, digest_of
 from recallwright.config.loading import Config
 from recallwright.config.settings import Settings
 from recallwright.config.traces import Traces
@@ -78,58 +77,41 @@ class _Desk:
                 Thread(target=self._serve, args=(listener.accept(),), daemon=True).start()
 
     def _serve(self, connection: "Connection[Any, Any]") -> None:
-        """Serves one question, which ends with its connection, also if its process dies."""
+        """Serves one client. Its question ends with its connection, also if its process dies."""
         trace = None
         with connection, suppress(OSError, EOFError):
-            try:
-                while trace is None:
-                    text = connection.recv()
+            while True:
+                method, arguments = connection.recv()
+                try:
                     with self._lock:
-                        trace = self._store.open(text, monotonic())
-                    connection.send(trace)
-                while True:
-                    connection.send(self._poll(trace, connection.recv()))
-            finally:
-                if trace:
-                    with self._lock:
-                        self._store.close(trace)
-
-    def _poll(self, trace: str, progress: Progress) -> Found | errors.CaptureError | None:
-        try:
+                        result = getattr(self._store, method)(*arguments, monotonic())
+                except errors.CaptureError as error:
+                    result = error
+                trace = result if method == "open" else trace
+                connection.send(result)
+        if trace:
             with self._lock:
-                return self._store.poll(trace, progress, monotonic())
-        except errors.CaptureError as error:
-            return error
+                self._store.close(trace)
 
 
-class Ticket:
-    """A ticket is one question's claim on its spans."""
+class StoreClient:
+    """Calls the methods of the run's `SpanStore`, from any of its processes."""
 
-    def __init__(self, traces: Traces, text: str) -> None:
-        self.trace: str | None = None
-        self._text = digest_of(text)
+    def __init__(self, traces: Traces) -> None:
         with _reaching_receiver():
             place = json.loads(_address_file(traces).read_bytes())
             self._connection = Client(place["address"], authkey=bytes.fromhex(place["key"]))
 
-    def claim(self) -> bool:
-        """Says whether the question may be asked now. It may not while an equal one is in flight."""
-        self.trace = self.trace or self._call(self._text)
-        return self.trace is not None
-
-    def poll(self, progress: Progress) -> Found | None:
-        outcome: Found | errors.CaptureError | None = self._call(progress)
-        if isinstance(outcome, errors.CaptureError):
-            raise outcome
-        return outcome
+    def call(self, method: Literal["open", "poll", "late"], *arguments: object) -> Any:
+        with _reaching_receiver():
+            self._connection.send((method, arguments))
+            result = self._connection.recv()
+        if isinstance(result, errors.CaptureError):
+            raise result
+        return result
 
     def close(self) -> None:
         self._connection.close()
-
-    def _call(self, message: str | Progress) -> Any:
-        with _reaching_receiver():
-            self._connection.send(message)
-            return self._connection.recv()
 
 
 @contextmanager

@@ -7,12 +7,14 @@ import secrets
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from math import inf
+from typing import TypeVar
 
-from recallwright.askers.traces.lateness import LateSpans
-from recallwright.askers.traces.matching import PASS_IT_ON, spans_asked, the_one_trace
-from recallwright.askers.traces.patience import FIRST_LOOK, FOR_EVER, Arrival, Patience
-from recallwright.askers.traces.searches import Found, read_spans
-from recallwright.askers.traces.spans import Span
+from recallwright.askers.traces.loose_ends import MOMENT, NEXT_BATCH, Trace
+from recallwright.capture.completion import Reopened, Timing
+from recallwright.capture.spans.searches import Found, read_spans, the_one_trace
+from recallwright.capture.spans.span import Span
+from recallwright.capture.spans.tree import Tree, texts_given
 from recallwright.config.settings import Settings
 from recallwright.core.errors import CaptureError, FatalCaptureError, NoHitsError, NoReplyError
 from recallwright.core.wording import join_first
@@ -21,15 +23,17 @@ MAX_SPANS = 100_000
 MAX_TRACE_SPANS = 5_000
 _IDS_REMEMBERED = 100_000
 _NAMES_REMEMBERED = 100
+_PASS_IT_ON = "Instrument the app's web framework too, so that it follows the traceparent header."
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Progress:
-    """This is what the asker knows of a question's traffic."""
+    """This is what the asker knows of a question whose reply has ended."""
 
     elapsed: float
-    idle: float | None
-    """Counts the seconds since the reply ended, or since a socket last spoke. It is None while a reply is open."""
+    idle: float
+    """Counts the seconds since the reply ended, or since a socket last spoke."""
     requests: tuple[str, ...] = ()
 
 
@@ -37,45 +41,48 @@ class Progress:
 class _Ticket:
     trace: str
     text: str
+    watch_id: str | None
     opened: float
     heard: float
     spans: dict[str, dict[str, Span]] = field(default_factory=dict)
     """These are the traces that may be this question's, with the spans that arrived since it was asked."""
-    is_disordered: bool = False
+    is_in_order: bool = True
     refusal: str | None = None
+    services: set[str] = field(default_factory=set)
+    """These had sent spans when it was judged."""
 
 
 class SpanStore:
     def __init__(self, settings: Settings) -> None:
-        capture = settings.capture
-        assert capture.traces
-        self._timeout, self._address = settings.timeout / 1000, capture.traces.listen[0]
-        self._empty_when_absent = capture.empty_when_absent
-        self._patience = Patience(None if capture.settle is None else capture.settle / 1000)
+        self._capture, self._timeout = settings.capture, settings.timeout / 1000
+        self._timing = Timing()
         self._tickets: dict[str, _Ticket] = {}
         self._arrived: OrderedDict[str, dict[str, tuple[float, Span]]] = OrderedDict()
         self._size = 0
         self._names: set[str] = set()
+        self._services: set[str] = set()
         self._used: OrderedDict[str, None] = OrderedDict()
         """These are the ids of the spans that were judged, and the trace ids of questions that have ended."""
-        self._lateness = LateSpans()
-        self._late: Span | None = None
-        self._follows_header = False
+        self._judged: OrderedDict[str, _Ticket] = OrderedDict()
+        """Finds a judged question by its trace's id, by a parent of its spans, or by its text."""
+        self._above_lists: OrderedDict[str, None] = OrderedDict()
+        """These are the parents of lists whose question is not known yet."""
+        self._follows_header = self._has_searched = False
 
-    def open(self, text: str, now: float) -> str | None:
+    def open(self, text: str, watch_id: str | None, now: float) -> str | None:
         """Gives a new trace id for the question with this digest, or None while an equal one is in flight."""
         # A lane stands still while its process runs another test, which may be waiting for this very answer.
-        in_flight = (each for each in self._tickets.values() if now - each.opened < self._timeout + FIRST_LOOK)
+        in_flight = (each for each in self._tickets.values() if now - each.opened < self._timeout + NEXT_BATCH)
         if not self._follows_header and any(each.text == text for each in in_flight):
             return None
         trace = secrets.token_hex(16)
-        self._tickets[trace] = _Ticket(trace, text, now, now)
+        self._tickets[trace] = _Ticket(trace, text, watch_id, now, now)
         return trace
 
     def close(self, trace: str) -> None:
         """Ends a question. What still comes under its trace id is never given to an equal question."""
-        self._tickets.pop(trace, None)
-        self._use([trace])
+        self._tickets.pop(trace).spans.clear()
+        _remember(self._used, [trace], None)
         self._size -= len(self._arrived.pop(trace, ()))
 
     def refuse(self, reason: str) -> None:
@@ -87,8 +94,8 @@ class SpanStore:
         # An exporter that retries sends a span twice.
         spans = [span for span in spans if span.id not in self._used]
         self._names.update(span.name for span in spans[: max(0, _NAMES_REMEMBERED - len(self._names))])
-        self._late = self._late or self._lateness.first_among(spans)
-        self._forget_before(min((ticket.opened for ticket in self._tickets.values()), default=FOR_EVER))
+        self._note_late(Tree(spans), now)
+        self._forget_before(min((ticket.opened for ticket in self._tickets.values()), default=inf))
         for span in spans if self._tickets else ():
             self._keep(span, now)
         traces = {span.trace for span in spans}
@@ -96,28 +103,62 @@ class SpanStore:
             for trace in ticket.spans.keys() & traces:
                 self._refresh(ticket, trace, now)
 
-    def poll(self, trace: str, progress: Progress, now: float) -> Found | None:
+    def poll(self, name: str, progress: Progress, now: float) -> Found | None:
         """Gives what the question's spans say once they are complete. Raises as soon as they never can be."""
-        ticket = self._tickets[trace]
-        self._check_nothing_is_lost(ticket)
-        if progress.idle is None:
-            if progress.elapsed < self._timeout:
+        ticket, timing, settle = self._tickets[name], self._timing, self._capture.settle
+        if ticket.refusal:
+            raise CaptureError(
+                f"the receiver turned spans away, so hits may be missing: {ticket.refusal}. "
+                "Send it whole OTLP in smaller batches, and only this run's traces."
+            )
+        trace, quiet_since = self._trace_of(ticket, progress), max(ticket.heard, now - progress.idle)
+        ends = [*trace.loose_ends(self._services, timing, ticket.watch_id is not None)] if settle is None else []
+        is_open, wait = trace.is_open(timing), timing.complete_at(quiet_since, ends, settle) - quiet_since
+        if is_open or now - quiet_since < wait:
+            if progress.elapsed < self._timeout + (0 if is_open else wait):
                 return None
-            raise NoReplyError(f"the app's reply did not end {self._within}. Set capture.done, or raise timeout.")
-        arrival = self._arrival(ticket, progress)
-        needed = self._patience.quiet_needed(arrival)
-        if min(now - ticket.heard, progress.idle) < needed:
-            if progress.elapsed < self._timeout + (0 if needed == FOR_EVER else needed):
-                return None
-            raise self._overdue(arrival)
-        if not arrival.has_searched and not self._empty_when_absent:
-            raise self._no_search(arrival)
-        self._check_is_alone(ticket, arrival)
-        self._use(span.id for span in arrival.spans)
-        self._lateness.watch(arrival.spans, arrival.is_marked)
-        self._patience.learn(arrival, ticket.heard - (now - progress.idle))
-        self._follows_header |= arrival.is_marked and arrival.has_searched
-        return read_spans(arrival.spans)
+            raise self._overdue(trace)
+        self._check_is_alone(trace)
+        timing.note_complete(quiet_since, ends, MOMENT)
+        ticket.heard = quiet_since
+        self._note_judged(ticket, trace)
+        if not trace.has_searched and not self._capture.empty_when_absent:
+            raise _no_search(trace)
+        return read_spans(trace.spans)
+
+    def late(self, now: float) -> tuple[list[Reopened], float]:
+        """Gives what came for questions that had been judged, and the seconds during which more may come."""
+        return self._timing.reopened, self._timing.watch_until - now
+
+    def _note_judged(self, ticket: _Ticket, trace: Trace) -> None:
+        ticket.services = trace.services
+        self._services.update(span.service for span in trace.spans if span.ranking or span.tokens)
+        self._timing.note_followed(trace.followed())
+        self._has_searched |= trace.has_searched
+        self._follows_header |= trace.is_marked and trace.has_searched
+        _remember(self._used, (span.id for span in trace.spans), None)
+        # A trace with no root may be a socket's, which goes on with other questions.
+        whole = [trace.spans[0].trace] if trace.is_marked or not trace.unrooted else []
+        parents = [] if whole else [*(span.id for span in trace.spans), *(top.parent for top in trace.unrooted)]
+        _remember(self._judged, [*whole, *parents, *([] if trace.is_marked else [ticket.text])], ticket)
+
+    def _note_late(self, tree: Tree, now: float) -> None:
+        asked = {each.text for each in self._tickets.values()}
+        for branch in tree.branches().values():
+            top, lists = tree.top_of(branch[0]), [span for span in branch if span.ranking]
+            ticket = self._judged.get(top.trace) if lists else None
+            if not (lists or any(span.id in self._above_lists for span in branch)) or top.trace in self._tickets:
+                continue
+            if ticket is None and not (given := texts_given(branch)) & asked:
+                # Someone else may ask the same later on.
+                recent = (each for each in map(self._judged.get, given) if each and now - each.heard < NEXT_BATCH)
+                ticket = self._judged.get(top.parent) or next(recent, None)
+                _remember(self._above_lists, [top.parent], None)
+            if ticket:
+                span = (lists or branch)[0]
+                self._services.add(span.service)
+                late = Reopened(ticket.watch_id, f"the span {span.name}", now - ticket.heard)
+                self._timing.note_late(late, self._timeout, was_announced=span.service not in ticket.services)
 
     def _keep(self, span: Span, now: float) -> None:
         trace = self._arrived.setdefault(span.trace, {})
@@ -135,51 +176,34 @@ class SpanStore:
         known = ticket.spans[trace]
         for arrived, span in self._arrived.get(trace, {}).values():
             if arrived >= ticket.opened and span.id not in known and span.id not in self._used:
-                ticket.is_disordered |= span.parent in known
+                ticket.is_in_order &= span.parent not in known or known[span.parent].service != span.service
                 known[span.id], ticket.heard = span, now
 
-    def _arrival(self, ticket: _Ticket, progress: Progress) -> Arrival:
+    def _trace_of(self, ticket: _Ticket, progress: Progress) -> Trace:
         """Prefers the trace whose id was sent. In an app that follows the header, no other trace ever counts."""
         own = list(ticket.spans.get(ticket.trace, {}).values())
         is_marked = self._follows_header or any(span.is_search for span in own)
         # An app may trace its requests under our id, and its searches under ids of their own.
-        spans = own if is_marked else self._by_text(ticket) or ([] if self._patience.has_seen_search else own)
-        return Arrival(spans, progress.requests, spans is own, ticket.is_disordered)
+        spans = own if is_marked else self._by_text(ticket) or ([] if self._has_searched else own)
+        return Trace(spans, progress.requests, spans is own, ticket.is_in_order)
 
     def _by_text(self, ticket: _Ticket) -> list[Span]:
         questions = {each.text for each in self._tickets.values()}
         candidates = [
-            spans_asked((span for span in spans.values() if span.id not in self._used), ticket.text, questions)
+            Tree(span for span in spans.values() if span.id not in self._used).spans_asked(ticket.text, questions)
             for trace, spans in ticket.spans.items()
             if trace != ticket.trace
         ]
-        return the_one_trace(candidates, PASS_IT_ON) or next(filter(None, candidates), [])
+        return the_one_trace(candidates, _PASS_IT_ON) or next(filter(None, candidates), [])
 
-    def _check_is_alone(self, ticket: _Ticket, arrival: Arrival) -> None:
+    def _check_is_alone(self, trace: Trace) -> None:
         """Refuses the first trace of an app whose worker, started by one question, goes on with the others."""
         questions = {each.text for each in self._tickets.values()}
-        searched = {text for span in arrival.spans if span.is_search for text in span.texts & questions}
-        if arrival.is_marked and not self._follows_header and len(searched) > 1:
+        searched = {text for span in trace.spans if span.is_search for text in span.texts & questions}
+        if trace.is_marked and not self._follows_header and len(searched) > 1:
             raise FatalCaptureError(
                 "one question's trace holds the searches for others. Give each request its own trace context."
             )
-
-    def _check_nothing_is_lost(self, ticket: _Ticket) -> None:
-        if ticket.refusal:
-            raise CaptureError(
-                f"the receiver turned spans away, so hits may be missing: {ticket.refusal}. "
-                "Send it whole OTLP in smaller batches, and only this run's traces."
-            )
-        if self._late:
-            raise FatalCaptureError(
-                f"the span {self._late.name} arrived after its question had been judged without it. "
-                "Set capture.settle above the app's longest pause between spans."
-            )
-
-    def _use(self, ids: Iterable[str]) -> None:
-        self._used.update(dict.fromkeys(ids))
-        while len(self._used) > _IDS_REMEMBERED:
-            self._used.popitem(last=False)
 
     def _forget_before(self, moment: float) -> None:
         while self._arrived:
@@ -191,33 +215,38 @@ class SpanStore:
             if kept:
                 self._arrived[trace] = kept
 
-    @property
-    def _within(self) -> str:
-        return f"within {self._timeout:g} s"
-
-    def _overdue(self, arrival: Arrival) -> CaptureError:
+    def _overdue(self, trace: Trace) -> CaptureError:
+        assert self._capture.traces
+        within, address = f"within {self._timeout:g} s", self._capture.traces.listen[0]
         if not self._names:
             return FatalCaptureError(
-                f"no span reached {self._address} {self._within}. Start the app with OpenTelemetry instrumentation, "
-                f"OTEL_EXPORTER_OTLP_ENDPOINT=http://{self._address} and OTEL_BSP_SCHEDULE_DELAY=20, "
+                f"no span reached {address} {within}. Start the app with OpenTelemetry instrumentation, "
+                f"OTEL_EXPORTER_OTLP_ENDPOINT=http://{address} and OTEL_BSP_SCHEDULE_DELAY=20, "
                 "or let webServer start it."
             )
-        if arrival.has_searched:
+        if trace.has_searched:
             return NoReplyError(
-                f"the question's trace did not end {self._within}. Look in the app's log for spans that it dropped. "
+                f"the question's trace did not end {within}. Look in the app's log for spans that it dropped. "
                 "For a socket that never falls silent, set capture.done. If the app is slow, raise timeout."
             )
-        if arrival.spans:
-            return self._no_search(arrival)
+        if trace.spans:
+            return _no_search(trace)
         return NoReplyError(
-            f"spans arrive, but no search had this question's trace id or its exact text {self._within}. {PASS_IT_ON} "
+            f"spans arrive, but no search had this question's trace id or its exact text {within}. {_PASS_IT_ON} "
             f"If it does, check its sampler. Spans so far: {join_first(sorted(self._names), 5)}."
         )
 
-    def _no_search(self, arrival: Arrival) -> NoHitsError:
-        names = sorted({span.name for span in arrival.spans})
-        return NoHitsError(
-            f"the question's trace has no retriever's span, only {join_first(names, 5)}. "
-            "Search through a traced retriever, or name your span in capture.traces.spans. "
-            "If the app may answer without a search, set capture.emptyWhenAbsent."
-        )
+
+def _no_search(trace: Trace) -> NoHitsError:
+    names = sorted({span.name for span in trace.spans})
+    return NoHitsError(
+        f"the question's trace has no retriever's span, only {join_first(names, 5)}. "
+        "Search through a traced retriever, or name your span in capture.traces.spans. "
+        "If the app may answer without a search, set capture.emptyWhenAbsent."
+    )
+
+
+def _remember(recent: OrderedDict[str, T], keys: Iterable[str], value: T) -> None:
+    recent.update(dict.fromkeys(keys, value))
+    while len(recent) > _IDS_REMEMBERED:
+        recent.popitem(last=False)

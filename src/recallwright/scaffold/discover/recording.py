@@ -1,13 +1,15 @@
 """All of the traffic that one question caused, kept so that any capture settings can be tried on it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
+from recallwright.capture.completion import Timing
 from recallwright.capture.exchange import Exchange
 from recallwright.capture.framing import Frame
 from recallwright.capture.paths import url_pattern
 from recallwright.capture.reader import Reader
-from recallwright.capture.turn import MAX_TURN_MB, ObservedTiming, Turn
+from recallwright.capture.turn import MAX_TURN_MB, Turn
 from recallwright.config.settings import Settings
 from recallwright.core.hits import Retrieval
 from recallwright.core.question import Question
@@ -41,6 +43,9 @@ class Recording:
     def note_sent(self, text: str, now: float) -> None:
         self.sent.append(text)
 
+    def note_pending(self, names: Collection[str], now: float) -> None:
+        """Needs nothing of the page's timers, since a recording goes on until the page is quiet."""
+
     def see(self, exchange: Exchange, frames: list[Frame], size: int, now: float, elapsed_ms: float | None) -> None:
         self.heard[exchange] = now
         self.size += size
@@ -50,7 +55,7 @@ class Recording:
     def replay(self, capture: dict[str, Any]) -> Retrieval:
         """Returns what a run with these settings would have captured. Raises the error that it would have."""
         reader = Reader(Settings.model_validate(_REQUIRED | {"capture": capture}))
-        turn = Turn(reader, Question(""), ObservedTiming(), 0)
+        turn = Turn(reader, Question(""), Timing(), 0)
         for text in self.sent:
             turn.note_sent(text, 0)
         for exchange in self.heard:

@@ -7,6 +7,8 @@
   const later = setTimeout.bind(window);
   // A status can wait a moment for its body, and a body for its end.
   const WAIT_MS = { status: 50, bytes: 8 };
+  const REACTION_MS = 4;
+  const LONGEST_TIMER_MS = 5000;
   const queue = [];
   const stoppers = new Set();
   const recent = [];
@@ -26,13 +28,72 @@
     // A sandboxed or blank frame has no storage.
   }
 
+  // A page may search again once a timer or another request ends, so a turn is told which of them are pending.
+  const pending = new Map();
+  const ended = new Set();
+  let hasReply = false;
+  let lastTold = [];
+
+  function notePending() {
+    const names = hasReply ? [...new Set(pending.values())].filter((name) => !ended.has(name)) : [];
+    if (String(names) !== String(lastTold)) queue.push({ type: "pending", frame: frameId, names });
+    lastTold = names;
+  }
+
+  // Work of one name is waited for once between two searches, since a page may repeat it for ever.
+  function endWork(key) {
+    if (hasReply && pending.has(key)) ended.add(pending.get(key));
+    dropWork(key);
+  }
+
+  function dropWork(key) {
+    if (lastTold.includes(pending.get(key))) flushAfterReaction();
+    pending.delete(key);
+  }
+
+  window.setTimeout = function setTimeout(callback, delay, ...rest) {
+    if (typeof callback !== "function" || delay > LONGEST_TIMER_MS) return later(callback, delay, ...rest);
+    const run = function (...values) {
+      endWork(timer);
+      return callback.apply(this, values);
+    };
+    const timer = later(run, delay, ...rest);
+    pending.set(timer, `a timer of ${Math.round((delay || 0) / 100) * 100} ms`);
+    return timer;
+  };
+
+  for (const name of ["clearTimeout", "clearInterval"]) {
+    const clear = window[name].bind(window);
+    window[name] = (timer) => {
+      dropWork(timer);
+      clear(timer);
+    };
+  }
+
+  // Gives the function to call when the request ends.
+  function beginRequest(method, address) {
+    const url = new URL(address, document.baseURI);
+    if (matchers[0]?.test(url.href)) return () => {};
+    pending.set(url, `${method.toUpperCase()} ${url.pathname.replace(/[^/]*\d[^/]*/g, "*")}`);
+    return () => endWork(url);
+  }
+
   function flush() {
+    notePending();
     return queue.length ? window.__recallwrightReport(JSON.stringify(queue.splice(0))) : undefined;
   }
 
   // A call to Python is costly, so events that arise together travel together.
   const soon = new MessageChannel();
-  soon.port1.onmessage = flush;
+  let reactions = 0;
+  const flushUnlessReacting = () => reactions || flush();
+  soon.port1.onmessage = flushUnlessReacting;
+
+  // The app reads a reply just after we do, and what it then starts has to be reported with that reply.
+  function flushAfterReaction() {
+    reactions++;
+    later(() => --reactions || flush(), REACTION_MS);
+  }
 
   // A page that navigates as soon as it has its reply may never run another task.
   let isLeaving = false;
@@ -46,7 +107,8 @@
   function report(event) {
     queue.push(event);
     if (isLeaving) flush();
-    else if (event.type in WAIT_MS) later(flush, WAIT_MS[event.type]);
+    else if (event.type in WAIT_MS) later(flushUnlessReacting, WAIT_MS[event.type]);
+    else if (event.type === "end") flushAfterReaction();
     else soon.port2.postMessage(null);
   }
 
@@ -85,15 +147,21 @@
     if (!wanted && !reportsAllSent) return null;
     const id = `${frameId}:${++exchanges}`;
     const began = now();
+    const isSearch = matchers[0]?.test(url);
+    if (isSearch) {
+      notePending();
+      ended.clear();
+    }
     if (wanted && hasServiceWorker()) report({ type: "serviceWorker" });
     if (wanted) report({ type: "open", id, method: method.toUpperCase(), url, body: isLate ? "" : sent });
     const body = isLate ? sent().catch(() => "") : Promise.resolve(sent);
     let order = body.then((text) => (isLate || reportsAllSent) && report({ type: "sent", id, url, body: text }));
-    let ended = false;
+    let hasEnded = false;
     const tell = (event) => {
       const stamped = { id, elapsed: now() - began, ...event };
-      if (!ended) order = order.then(() => report(stamped));
-      ended ||= event.type === "end";
+      hasReply ||= isSearch;
+      if (!hasEnded) order = order.then(() => report(stamped));
+      hasEnded ||= event.type === "end";
     };
     const exchange = {
       status: (status, header) =>
@@ -148,6 +216,7 @@
     if (!request.keepalive) stoppers.add(() => ours.abort());
     const signal = AbortSignal.any([request.signal, ours.signal]);
     const { referrer, referrerPolicy } = request;
+    const endRequest = beginRequest(request.method, request.url);
     try {
       const response = await nativeFetch(request, { signal, referrer, referrerPolicy });
       if (exchange) copyResponse(response, exchange, signal);
@@ -155,6 +224,8 @@
     } catch (error) {
       exchange?.end(!signal.aborted);
       throw error;
+    } finally {
+      endRequest();
     }
   };
 
@@ -200,6 +271,7 @@
     const target = opened.get(this);
     const exchange = target && watch(target.method, target.url, textOf(body));
     if (exchange) copyRequest(this, exchange);
+    if (target) this.addEventListener("loadend", beginRequest(target.method, target.url), { once: true });
     stoppers.add(() => this.readyState !== this.DONE && this.abort());
     nativeSend.call(this, body);
   };
@@ -271,6 +343,10 @@
       begin(turn) {
         stoppers.clear();
         recent.length = 0;
+        pending.clear();
+        ended.clear();
+        hasReply = false;
+        lastTold = [];
         report({ type: "begin", turn });
       },
       sentSoFar: () => sentSoFar,

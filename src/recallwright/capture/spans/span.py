@@ -2,22 +2,28 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from hashlib import blake2b
 from typing import Any, Literal, NamedTuple
+from urllib.parse import urlsplit
 
-from recallwright.askers.traces.attributes import SpanAttributes, is_cut, unpacked
-from recallwright.askers.traces.dialects import built_in_dialects
-from recallwright.askers.traces.items import Item, as_item
-from recallwright.askers.traces.otlp import RawSpan
 from recallwright.capture.exchange import tidy
 from recallwright.capture.paths import passes
+from recallwright.capture.spans.attributes import SpanAttributes, is_cut, unpacked
+from recallwright.capture.spans.dialects import Place, built_in_dialects
+from recallwright.capture.spans.items import Item, as_item
+from recallwright.capture.spans.otlp import RawSpan
 from recallwright.config.capture import Capture
 from recallwright.config.traces import SpanRule, Traces
 
 _LONGEST_QUESTION = 20_000
 _MOST_TEXTS = 64
 CUT = "Unset OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT and OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT in the app."
+_TARGETS = ("url.full", "http.url", "server.address", "net.peer.name")
+Role = Literal["retriever", "reranker", "stage", "passages"]
+"""Passages are the texts of the list before them, as they went to the model."""
 
 
 class Tokens(NamedTuple):
@@ -30,7 +36,7 @@ class Tokens(NamedTuple):
 class Ranking:
     """This is the list of hits in one span."""
 
-    role: Literal["retriever", "reranker", "stage"]
+    role: Role
     items: list[Item] | None
     """It is None where the span records no hits, which differs from an empty list."""
     stages: tuple[str, ...] = ()
@@ -46,6 +52,8 @@ class Span:
     parent: str
     name: str
     service: str
+    kind: str
+    """Spans that do the same work for different questions have the same kind."""
     is_socket: bool
     """A socket's span lasts as long as its connection, and so is the parent of every question asked over it."""
     failed: bool
@@ -61,7 +69,7 @@ class Span:
 
     @property
     def is_search(self) -> bool:
-        return self.ranking is not None and self.ranking.role != "stage"
+        return self.ranking is not None and self.ranking.role in ("retriever", "reranker")
 
 
 def digest_of(text: str) -> str:
@@ -89,6 +97,7 @@ class SpanReader:
             raw.parent,
             raw.name[:200],
             raw.service,
+            f"{raw.service} {raw.name[:200]} {_target(raw)}",
             any(raw.attributes.get(name) in ("ws", "wss") for name in ("url.scheme", "http.scheme")),
             raw.failed,
             raw.start,
@@ -96,7 +105,7 @@ class SpanReader:
             frozenset(digest_of(text) for text in texts[:_MOST_TEXTS] if len(text) <= _LONGEST_QUESTION),
             ranking,
             self._tokens(attributes),
-            self._embedding_model(attributes),
+            self._embedding_model(raw.name, attributes),
             next((len(value) for value in inputs.values() if is_cut(value)), None),
         )
 
@@ -109,28 +118,47 @@ class SpanReader:
             rules = self._stage_rules if stages else self._rules
             rule = next((rule for rule in rules if _has_hits(rule, attributes)), None)
         if rule is None:
-            return None
+            return self._details(raw.name, attributes)
         items = _items(rule, attributes)
-        role: Literal["retriever", "reranker", "stage"] = "stage" if stages and not is_marked else rule.role
+        role: Role = "stage" if stages and not is_marked else rule.role
         return Ranking(role, items, stages, attributes.first(rule.query, str), _damage(raw, rule, attributes))
+
+    def _details(self, name: str, attributes: SpanAttributes) -> Ranking | None:
+        """Reads what a span that is no search says about the hits of another."""
+        for dialect in self._dialects:
+            if (texts := _value_at(dialect.passages, name, attributes)) and isinstance(texts, list):
+                return Ranking("passages", [{"id": None, "text": str(text)} for text in texts])
+            if (by_id := _value_at(dialect.metadata_by_id, name, attributes)) and isinstance(by_id, dict):
+                items = (as_item({"id": key, "metadata": each}, None) for key, each in by_id.items())
+                return Ranking("stage", [item for item in items if item])
+        return None
 
     def _tokens(self, attributes: SpanAttributes) -> Tokens | None:
         # One span may mix the names of two dialects.
         read = written = cached = None
-        is_apart = False
         for dialect in self._dialects:
-            if read is None and (read := attributes.first(dialect.input_tokens, int)) is not None:
-                is_apart = dialect.counts_cached_apart
-            written = written or attributes.first(dialect.output_tokens, int)
+            count = attributes.total if dialect.counts_parts_apart else partial(attributes.first, kind=int)
+            read = count(dialect.input_tokens) if read is None else read
+            written = written or count(dialect.output_tokens)
             cached = cached or attributes.first(dialect.cached_tokens, int)
-        if read is None and written is None:
-            return None
-        return Tokens((read or 0) + ((cached or 0) if is_apart else 0), written or 0, cached or 0)
+        return None if read is None and written is None else Tokens(read or 0, written or 0, cached or 0)
 
-    def _embedding_model(self, attributes: SpanAttributes) -> str | None:
-        places = (each.embedding_model for each in self._dialects)
-        name: str | None = attributes.first((at.attribute for at in places if at and attributes.fit(at.when)), str)
-        return name
+    def _embedding_model(self, name: str, attributes: SpanAttributes) -> str | None:
+        found = (_value_at(each.embedding_model, name, attributes) for each in self._dialects)
+        return next((each for each in found if isinstance(each, str)), None)
+
+
+def _target(raw: RawSpan) -> str:
+    """Gives where a span's request went, without the parts of a URL that may hold a secret."""
+    with suppress(ValueError):
+        url = urlsplit(str(next((raw.attributes[name] for name in _TARGETS if name in raw.attributes), "")))
+        return url.netloc.rpartition("@")[2] + re.sub(r"[^/]*\d[^/]*", "*", url.path)
+    return ""
+
+
+def _value_at(place: Place | None, name: str, attributes: SpanAttributes) -> Any:
+    fits = place and attributes.fit(place.when) and re.fullmatch(place.name, name)
+    return attributes.get(place.attribute) if place and fits else None
 
 
 def _fits(rule: SpanRule, name: str, attributes: SpanAttributes) -> bool:

@@ -11,7 +11,10 @@ from recallwright.core.models import Model
 from recallwright.files.reading import read_json
 
 
-class ModelName(Model):
+class Place(Model):
+    """Names an attribute, and the spans in which it counts."""
+
+    name: Regex = ".*"
     when: dict[str, Regex] = Field(default_factory=dict)
     attribute: str
 
@@ -21,12 +24,15 @@ class Dialect(Model):
     """The first rule that fits a span is used."""
     inputs: Attributes
     """Where a span says what it was given, which may be the question."""
-    embedding_model: ModelName | None = None
+    embedding_model: Place | None = None
+    passages: Place | None = None
+    """The texts that went to the model, where a reranker's own span has only ids."""
+    metadata_by_id: Place | None = None
     input_tokens: Attributes = ()
     output_tokens: Attributes = ()
     cached_tokens: Attributes = ()
-    counts_cached_apart: bool = False
-    """The input tokens do not include the cached ones."""
+    counts_parts_apart: bool = False
+    """A count such as `output` leaves out the counts beside it, such as `output_reasoning`."""
 
 
 @cache

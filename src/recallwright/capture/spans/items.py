@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from hashlib import sha256
 from typing import Any
 
-from recallwright.askers.traces.attributes import follow, unpacked
+from recallwright.capture.spans.attributes import follow, unpacked
 
 Item = dict[str, Any]
 _WRAPPERS = ("document", "node", "kwargs")
@@ -47,11 +47,14 @@ def as_item(value: Any, pattern: str | None) -> Item | None:
     for field, places in _PLACES.items():
         found = (follow(item, place.split(".")) for place in places)
         item[field] = next((each for each in found if isinstance(each, str | int | float) and each != ""), None)
+    return item | {"id": _id_of(item)}
+
+
+def _id_of(item: Item) -> Any:
     if item["id"] is None and isinstance(item["text"], str):
         digest = sha256(item["text"].encode(errors="replace")).hexdigest()[:12]
-        item["id"] = f"{item['document']}#{digest}" if item["document"] else digest
-    item["id"] = item["document"] if item["id"] is None else item["id"]
-    return item
+        return f"{item['document']}#{digest}" if item["document"] else digest
+    return item["document"] if item["id"] is None else item["id"]
 
 
 def by_id(items: Iterable[Item]) -> dict[Any, Item]:
@@ -64,7 +67,18 @@ def by_id(items: Iterable[Item]) -> dict[Any, Item]:
 
 def completed(items: list[Item], known: dict[Any, Item]) -> list[Item]:
     """Fills in what a span leaves out of its hits. A reranker's often has only their ids."""
-    return [item | known[item["id"]] | _stated(item) for item in items]
+    return [item | known.get(item["id"], {}) | _stated(item) for item in items]
+
+
+def with_passage(item: Item, passage: str) -> Item:
+    """Gives a hit the text that went to the model. LlamaIndex puts `key: value` lines of metadata above it."""
+    metadata = item["metadata"] if isinstance(item["metadata"], dict) else {}
+    line = "|".join(re.escape(f"{key}: {value}") for key, value in metadata.items()) or r"\w+: .*"
+    header = re.match(rf"(?:(?:{line})\n)+\n", passage)
+    if header and not metadata:
+        item = as_item(item | {"metadata": dict(re.findall(r"(\w+): (.*)", header[0]))}, None) or item
+    text = passage[header.end() :] if header else passage
+    return item if text.strip() == str(item["text"]).strip() else item | {"text": text}
 
 
 def _stated(item: Item) -> Item:

@@ -56,6 +56,14 @@ class SpanAttributes:
     def first(self, names: Iterable[str], kind: type) -> Any:
         return next((value for name in names if isinstance(value := self.get(name), kind)), None)
 
+    def total(self, names: Iterable[str]) -> int | None:
+        """Adds up a count and its parts. A service tier's count is no part, but the whole again."""
+        for outer, _, key in (name.rpartition(".") for name in names):
+            if isinstance(counts := self.get(outer), dict) and isinstance(counts.get(key), int):
+                parts = (each for name, each in counts.items() if name.startswith(key) and "_priority" not in name)
+                return sum(each for each in parts if isinstance(each, int))
+        return None
+
     def first_list(self, names: Iterable[str]) -> list[Any] | None:
         found = (self._numbered(name) or unpacked(self.get(name)) for name in names)
         return next((value for value in found if isinstance(value, list)), None)

@@ -1,11 +1,13 @@
 """The spans of one question give its final ranking, or an error that names the fix."""
 
 import json
+from contextlib import suppress
+from dataclasses import replace
 
 import pytest
 
-from recallwright.askers.traces.reading import TraceReader
-from recallwright.askers.traces.searches import read_spans
+from recallwright.capture.spans.reading import TraceReader
+from recallwright.capture.spans.searches import read_spans
 from recallwright.core.errors import CaptureError
 from recallwright.core.hits import Hit, Usage
 from tests.askers.traces.sdk import App, config_with
@@ -19,9 +21,9 @@ def app():
     return App()
 
 
-def read(app, capture=None, persona=None, **settings):
+def read(app, capture=None, persona=None, spans=None, **settings):
     config = config_with(capture, **settings)
-    return TraceReader(config.settings).retrieval(read_spans(app.spans(config)), persona)
+    return TraceReader(config.settings).retrieval(read_spans(spans or app.spans(config)), persona)
 
 
 def ids(hits):
@@ -73,6 +75,81 @@ def test_a_search_with_no_reranker_has_no_pool(app):
     assert read(app).stages == {}
 
 
+def test_a_retriever_that_leaves_anothers_list_as_it_was_still_has_a_pool(app):
+    with app.retriever("q", "ab", "ContextualCompressionRetriever"):
+        app.search("q", "ab", "VectorStoreRetriever")
+    assert ids(read(app).stages["pool"]) == "ab"
+
+
+def test_one_search_that_a_framework_wraps_twice_has_no_pool(app):
+    with app.retriever("q", "ab", "VectorIndexRetriever.retrieve"):
+        app.search("q", "ab", "VectorIndexRetriever._retrieve")
+    assert read(app).stages == {}
+
+
+def test_a_reranker_whose_clock_is_behind_still_comes_after_the_search(app):
+    with app.chain("q"):
+        app.search("q", "ab")
+        with app.span("POST"):
+            app.rerank("b")
+    search, reranker, *others = app.spans()
+    behind = replace(reranker, start=reranker.start - 10**9, end=reranker.end - 10**9)
+    assert ids(read(app, spans=[search, behind, *others]).hits) == "b"
+
+
+def side_by_side(app, first):
+    """Gives the spans of two searches that overlap in time."""
+    app.search("q", "ab", "docs")
+    app.search("q", "xy", "tickets")
+    return [replace(span, start=int(span.name != first), end=10) for span in app.spans()]
+
+
+@pytest.mark.parametrize("first", ["docs", "tickets"])
+def test_searches_side_by_side_all_count_whichever_starts_first(app, first):
+    retrieval = read(app, spans=side_by_side(app, first))
+    assert (ids(retrieval.hits), retrieval.any_search) == ("axby", True)
+
+
+@pytest.mark.parametrize("first", ["docs", "tickets"])
+def test_the_pool_of_searches_side_by_side_has_one_order(app, first):
+    searches = side_by_side(app, first)
+    app.rerank("yb")
+    retrieval = read(app, spans=searches + app.spans())
+    assert (ids(retrieval.hits), ids(retrieval.stages["pool"]), retrieval.any_search) == ("yb", "abxy", False)
+
+
+def test_a_search_after_those_side_by_side_is_the_last(app):
+    searches = side_by_side(app, "docs")
+    app.search("q", "z")
+    retrieval = read(app, spans=searches + app.spans())
+    assert (ids(retrieval.hits), retrieval.any_search) == ("z", False)
+
+
+def test_a_postprocessor_under_mlflow_is_a_reranker(app):
+    found = [DOCUMENT | {"id": name} for name in "ab"]
+    kept = [{"node": {"id_": "b", "text": "A window.", "metadata": {"file_name": "b.md"}}, "score": 0.5}]
+    for name, kind, hits in (("Index.retrieve", "RETRIEVER", found), ("Window._postprocess_nodes", "CHAIN", kept)):
+        app.leaf(name, {"mlflow.spanType": json.dumps(kind), "mlflow.spanOutputs": json.dumps(hits)})
+    retrieval = read(app)
+    assert [(hit.id, hit.text) for hit in retrieval.hits] == [("b", "A window.")]
+    assert ids(retrieval.stages["pool"]) == "ab"
+
+
+def test_under_openinference_a_postprocessors_hits_have_the_text_that_went_to_the_model(app):
+    nodes = [f"<NodeWithScore(node=TextNode(id_={name}), score=None)>" for name in "abn"]
+    passages = ["source: a.md\n\nA window.", "Note: first\n\nThe text of b.", "file_name: n.md\n\nA neighbour."]
+    with app.chain("q"):
+        app.search("q", "ab")
+        app.leaf("Window._postprocess_nodes", {"openinference.span.kind": "CHAIN", "output.value": json.dumps(nodes)})
+        with app.span("Refine.get_response", {"input.value": json.dumps({"text_chunks": passages})}):
+            app.leaf("Refine.get_response", {"input.value": json.dumps({"text_chunks": ["packed"] * 3})})
+    assert [(hit.document, hit.text) for hit in read(app).hits] == [
+        ("a.md", "A window."),
+        ("b.md", "Note: first\n\nThe text of b."),
+        ("n.md", "A neighbour."),
+    ]
+
+
 def test_rerankers_replace_the_searches_before_them_and_keep_their_text(app):
     with app.chain("q"):
         app.search("q", "ab")
@@ -112,6 +189,26 @@ def test_a_retriever_that_records_nothing_is_no_empty_list(app):
 def test_a_search_that_raised_is_no_empty_list(app):
     with pytest.raises(OSError, match="down"), app.retriever("q", ""):
         raise OSError("the index is down")
+    with pytest.raises(CaptureError, match="ended with an error"):
+        read(app)
+
+
+def fail_to_search(app, query="q", name="retriever"):
+    with suppress(TimeoutError), app.retriever(query, "", name):
+        raise TimeoutError
+
+
+def test_a_search_that_the_app_retried_counts_once(app):
+    fail_to_search(app)
+    app.search("q", "ab")
+    retrieval = read(app)
+    assert (ids(retrieval.hits), retrieval.usage.searches) == ("ab", 1)
+
+
+@pytest.mark.parametrize("failed", [{"query": "another"}, {"name": "tickets"}])
+def test_another_search_is_no_retry(app, failed):
+    fail_to_search(app, **failed)
+    app.search("q", "ab")
     with pytest.raises(CaptureError, match="ended with an error"):
         read(app)
 
@@ -191,7 +288,16 @@ def test_tokens_are_summed_over_calls_but_not_over_the_spans_around_them(app):
     assert read(app).usage == Usage(searches=1, tokens=165, input_tokens=150, cached_tokens=30)
 
 
+def test_langfuses_counts_are_put_together_again(app):
+    counts = {"input": 500, "input_cache_read": 400, "input_cache_creation": 100, "input_priority": 1000}
+    counts |= {"output": 50, "output_reasoning": 850, "total": 1900}
+    app.search("q", "a")
+    app.leaf("llm", {"langfuse.observation.usage_details": json.dumps(counts)})
+    assert read(app).usage == Usage(searches=1, tokens=1900, input_tokens=1000, cached_tokens=400)
+
+
 def test_prompts_and_keys_are_not_kept(app):
     with app.span("llm", {"input.value": "a private prompt", "http.request.header.authorization": "a private key"}):
+        app.leaf("POST", {"url.full": "https://user:private@model/chat?key=private"})
         app.search("q", "a")
     assert "private" not in repr(app.spans())

@@ -1,0 +1,87 @@
+"""Asks a question again where more arrived for it after it had been judged."""
+
+import secrets
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+from time import monotonic
+
+from recallwright.askers.base import Asker
+from recallwright.askers.traces.receiving import StoreClient
+from recallwright.capture.completion import Reopened, Timing
+from recallwright.config.settings import Settings
+from recallwright.core.errors import CaptureError, RecallwrightError
+from recallwright.core.hits import Retrieval
+from recallwright.core.question import Job, Question
+
+_MOST_ROUNDS = 3
+Outcomes = list[tuple[Job, Retrieval | RecallwrightError]]
+
+
+class LateArrivals:
+    def __init__(self, settings: Settings, timing: Timing) -> None:
+        self._settings, self._timing = settings, timing
+        self._askings: dict[Job, tuple[str, float]] = {}
+        """Holds the watch id of each job's latest asking, and the pause that it waited for."""
+
+    def watched(self, job: Job) -> Question:
+        """Gives the question to ask. Nobody collects a later result for a job that has no name."""
+        if not job.name:
+            return job.question
+        self._askings[job] = (watch_id := secrets.token_hex(8)), self._timing.pause
+        return replace(job.question, watch_id=watch_id)
+
+    def outcomes(self, asker: Asker, wait: Callable[[float], None]) -> Outcomes:
+        """Waits until nothing more is due, and gives new outcomes for the jobs that were judged too soon."""
+        outcomes: dict[Job, Retrieval | RecallwrightError] = {}
+        for rounds in range(1, _MOST_ROUNDS + 1):
+            again = []
+            for job, late in self._outdated(wait).items():
+                if rounds == _MOST_ROUNDS or late.seconds > self._settings.timeout / 1000:
+                    outcomes[job] = _too_late(late)
+                    del self._askings[job]
+                else:
+                    asker.prefetch(job)
+                    again.append(job)
+            if not again:
+                break
+            outcomes |= {job: _outcome(asker, job) for job in again}
+        return list(outcomes.items())
+
+    def _outdated(self, wait: Callable[[float], None]) -> dict[Job, Reopened]:
+        """Once a page has paused unannounced, any shorter wait may have missed the like, or ended it by moving on."""
+        if not self._askings:
+            return {}
+        timing = self._timing
+        while True:
+            of_spans, seconds = self._late_spans()
+            if (seconds := max(seconds, timing.watch_until - monotonic())) <= 0:
+                break
+            wait(min(seconds, 0.25))
+        reopened = {each.watch_id: each for each in (*timing.reopened, *of_spans)}
+        return {
+            job: reopened.get(watch_id) or min(timing.reopened, key=lambda each: each.seconds)
+            for job, (watch_id, pause) in self._askings.items()
+            if watch_id in reopened or pause < timing.pause
+        }
+
+    def _late_spans(self) -> tuple[list[Reopened], float]:
+        if (traces := self._settings.capture.traces) is None:
+            return [], 0
+        with closing(StoreClient(traces)) as store:
+            late: tuple[list[Reopened], float] = store.call("late")
+            return late
+
+
+def _outcome(asker: Asker, job: Job) -> Retrieval | RecallwrightError:
+    try:
+        return asker.get(job)
+    except RecallwrightError as error:
+        return error
+
+
+def _too_late(late: Reopened) -> CaptureError:
+    return CaptureError(
+        f"{late.what} came after its question had been judged, so the hits may not be the last ones. "
+        "Set capture.settle and timeout above the app's longest pause."
+    )

@@ -1,0 +1,1 @@
+"""Reads ranked hits from OpenTelemetry spans."""
