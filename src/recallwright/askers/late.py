@@ -61,7 +61,7 @@ class LateArrivals:
         reopened = {each.watch_id: each for each in (*timing.reopened, *of_spans)}
         return {
             job: reopened.get(watch_id) or min(timing.reopened, key=lambda each: each.seconds)
-            for job, (watch_id, pause) in self._askings.items()
+            for job, (watch_id, pause) in (self._askings.items() if reopened else ())
             if watch_id in reopened or pause < timing.pause
         }
 
