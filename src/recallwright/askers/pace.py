@@ -53,6 +53,11 @@ class Pace:
     def width(self) -> int:
         return min(self._wanted, self._ceiling)
 
+    @property
+    def next_width(self) -> int:
+        """Gives the width after one more step up."""
+        return min(2 * self._wanted, self._ceiling)
+
     def has_room(self, in_flight: int, now: float) -> bool:
         return in_flight < self.width and now >= self.resume_at
 

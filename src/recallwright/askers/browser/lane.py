@@ -37,8 +37,8 @@ class Lane:
         self.tab, tab.on_crash = tab, self._on_crash
         self._shortcuts, self._chat = tab.shortcuts, tab.chat
         self._needs = Reset.NEW_CONTEXT
-        self._started: Reset | None = None
-        """This is how a conversation was started in which nothing has been asked yet."""
+        self._unused: tuple[Reset, bool] | None = None
+        """Says how the page was reset, if nothing has been asked on it since, and whether New chat was part of that."""
         self._questions = 0
         self._has_typed = False
         self._cacheable: set[str] = set()
@@ -50,12 +50,18 @@ class Lane:
         """Says since when the app has the question. A lane that is still loading or typing is no load on it."""
         return self.tab.panel.conversation.sent_at if self.tab.panel else None
 
+    def open_ahead(self) -> None:
+        """Loads the page before there is a question for it."""
+        with self._driving():
+            self.tab.open()
+            self._unused = Reset.NEW_CONTEXT, False
+
     def start_conversation(self, question: Question) -> None:
         """Does now, and with real input, what `ask` would begin with."""
         with self._driving():
             panel, reset, _ = self._reset(question)
             self.tab.leave_chat(panel, reset)
-            self._started = reset
+            self._unused = reset, True
 
     def ask(self, question: Question, waits_for_answer: bool = False) -> Retrieval:
         with self._driving():
@@ -98,13 +104,13 @@ class Lane:
         """Chooses how to start the conversation, loads the page if that is part of it, and says whether all is done."""
         is_worn = self._questions >= _QUESTIONS_PER_CONTEXT or tidy(question.text) in self._cacheable
         panel = self.tab.panel if self.tab.page and not is_worn else None
-        started, reset = self._started, max(self._shortcuts.reset, self._needs)
+        unused, reset = self._unused, max(self._shortcuts.reset, self._needs)
         # Until this conversation ends well, the page may hold anything.
-        self._started, self._needs = None, Reset.RELOAD
+        self._unused, self._needs = None, Reset.RELOAD
         if panel:
             panel.conversation.restart()
-            if started is not None and started >= self._shortcuts.reset:
-                return panel, started, True
+            if unused and unused[0] >= self._shortcuts.reset:
+                return panel, *unused
             if reset == Reset.NEW_CHAT or (reset == Reset.RELOAD and self.tab.reload(panel)):
                 return panel, reset, False
         self._needs, self._questions, self._has_typed, self._cacheable = Reset.NEW_CONTEXT, 0, False, set()

@@ -20,6 +20,7 @@ from recallwright.askers.base import Asker, AskOptions, Capability
 from recallwright.askers.breaker import Breaker, NotAskedError
 from recallwright.askers.browser.lane import Lane
 from recallwright.askers.browser.panel import panel_class
+from recallwright.askers.browser.reserve import Reserve
 from recallwright.askers.browser.sharing import Sharing
 from recallwright.askers.browser.shortcuts import Reset, Shortcuts
 from recallwright.askers.browser.tab import NewContext, Tab
@@ -73,8 +74,7 @@ class Pool(Asker):
         self._pace, self._is_set = Pace(most, config.settings.timeout / 1000, lanes is not None), lanes is not None
         self._waiting: dict[Job, None] = {}
         self._left: Counter[str | None] = Counter()
-        self._idle: list[Lane] = []
-        self._needs_cleanup: set[Lane] = set()
+        self._reserve = Reserve()
         self._in_progress: list[_Asking] = []
         self._outcomes: dict[Job, Retrieval | CaptureError] = {}
         self._known: set[Job] = set()
@@ -122,7 +122,7 @@ class Pool(Asker):
             return self.get(job)
         finally:
             self._new_context = None
-            self._idle.clear()
+            self._reserve.drop()
 
     def restart(self) -> None:
         """Closes every lane. What was in flight is asked again."""
@@ -134,8 +134,8 @@ class Pool(Asker):
         self._drop_lanes()
 
     def _drop_lanes(self) -> list[Lane]:
-        askings, lanes = self._in_progress, self._idle
-        self._idle, self._in_progress, self._needs_cleanup, self._changed = [], [], set(), None
+        askings, lanes = self._in_progress, self._reserve.drop()
+        self._in_progress, self._changed = [], None
         for asking in askings:
             asking.task.cancel()
             self._enqueue(asking.job)
@@ -150,8 +150,8 @@ class Pool(Asker):
         """Gives work to the free lanes, and lets all lanes move until one of them ends, or for that long."""
         with self._outliving_driver():
             self._fill(wanted)
-            while self._needs_cleanup:
-                self._needs_cleanup.pop().tab.close_streams()
+            self._open_ahead()
+            self._reserve.close_streams()
             if self._changed and (self._in_progress or not self.breaker.tripped):
                 self._changed.wait(seconds)
         if raised := self._raised:
@@ -201,24 +201,23 @@ class Pool(Asker):
     def _start(self, job: Job, is_wanted: bool) -> bool:
         """Says whether the job has left the queue."""
         persona = job.question.persona
-        busy = sum(each.lane.tab.persona == persona for each in self._in_progress)
+        busy = self._busy(persona)
         if busy and not self.sharing.keeps_apart(persona):
             return False
-        lane = next((each for each in self._idle if each.tab.persona == persona), None)
+        lane = self._reserve.find(persona)
         witness = lane if self._should_try_sharing(job) else None
         if lane is None and not self._make_room(persona, busy, is_wanted):
             return False
         try:
             if lane is None or witness:
-                lane = Lane(Tab(self._config, self._identities, self.shortcuts, persona, self._new_context))
+                lane = self._new_lane(persona)
         except RecallwrightError as error:
             self._dequeue(job)
             self._finish(job, next(self._numbers), FatalCaptureError(str(error)))
             return True
         self._dequeue(job)
         asking = _Asking(job, next(self._numbers), lane, witness, lane.tab.page is not None)
-        self._idle = [each for each in self._idle if each not in asking.lanes]
-        self._needs_cleanup.difference_update(asking.lanes)
+        self._reserve.take(asking.lanes)
         self._in_progress.append(asking)
         self._changed = self._changed or Signal(lane.tab.browser)
         asking.task = Task(lane.tab.browser, partial(self._ask, asking, self._changed))
@@ -230,16 +229,35 @@ class Pool(Asker):
         left = self._left.total() if self.sharing.is_one_at_a_time else self._left[job.question.persona]
         return left > 1 and self._is_worth_a_lane(left - 1, 1)
 
+    def _busy(self, persona: str | None) -> int:
+        return sum(each.lane.tab.persona == persona for each in self._in_progress)
+
+    def _new_lane(self, persona: str | None) -> Lane:
+        return Lane(Tab(self._config, self._identities, self.shortcuts, persona, self._new_context))
+
     def _make_room(self, persona: str | None, busy: int, is_wanted: bool) -> bool:
-        """Says whether the persona may have another lane. An idle one of another persona may have to go for it."""
-        if busy and not self._is_worth_a_lane(self._left[persona], busy):
+        """Says whether a question may open a lane. An idle one of another persona may have to go for it."""
+        if self._reserve.count(persona) or (busy and not self._is_worth_a_lane(self._left[persona], busy)):
             return False
-        if len(self._idle) + len(self._in_progress) >= self._pace.most + len(self._left) - 1:
+        if len(self._reserve) + len(self._in_progress) >= self._pace.most + len(self._left) - 1:
             if busy and not is_wanted:
                 return False
-            if self._idle:
-                self._idle.pop(0).tab.close()
+            self._reserve.close_one()
         return True
+
+    def _open_ahead(self) -> None:
+        """Opens the lanes for the pace's next step, since the processor has little to do while there are few."""
+        if not (self._changed and self._in_progress and self._reserve.may_open_ahead and self._waiting):
+            return
+        persona = self._in_progress[-1].lane.tab.persona
+        if self.breaker.tripped or self._shares_socket or self._new_context or not self.sharing.keeps_apart(persona):
+            return
+        while len(self._reserve) + len(self._in_progress) < self._pace.next_width:
+            spare = self._reserve.count(persona)
+            left = self._left[persona] - spare
+            if left < 1 or not self._is_worth_a_lane(left, spare + self._busy(persona)):
+                return
+            self._reserve.open_ahead(self._new_lane(persona), self._changed)
 
     def _is_worth_a_lane(self, questions: int, lanes: int) -> bool:
         """Lanes share the wait for the app, but not the processor. Once that is full, sending only takes longer."""
@@ -248,7 +266,8 @@ class Pool(Asker):
         reply = fmean(self._replies)
         best, now = reply + self._least_driving, reply + fmean(self._driving or [0])
         saving = questions * best / (lanes * (lanes + 1))
-        return saving * (best / now) ** 2 >= self.shortcuts.seconds_to_open
+        # The other lanes go on asking while one opens, so that it costs only part of its time.
+        return saving * (best / now) ** 2 >= self.shortcuts.seconds_to_open / 2
 
     def _ask(self, asking: _Asking, changed: Signal) -> None:
         """Runs in the lane's greenlet."""
@@ -273,13 +292,12 @@ class Pool(Asker):
         if sent := asking.sent:
             self._ended.append((sent, monotonic()))
         self._in_progress.remove(asking)
-        self._idle += asking.lanes
-        self._needs_cleanup.update(asking.lanes)
+        self._reserve.give_back(asking.lanes)
         changed.set()
 
     def _release_witness(self, asking: _Asking, changed: Signal) -> None:
         assert asking.witness
-        self._idle.append(asking.witness)
+        self._reserve.give_back([asking.witness])
         asking.witness = None
         changed.set()
 
