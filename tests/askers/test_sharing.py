@@ -18,7 +18,7 @@ def test_a_server_that_keeps_one_conversation_is_asked_one_question_at_a_time(dr
     stub.hits = lambda body: stub.usual_hits({"query": " ".join([*body["remembered"], body["query"]])})
     driver = drive("tellsServer", lanes=4, chat={"newChat": new_chat})
     assert driver.ask_all(QUESTIONS) == list(map(best_hit, QUESTIONS))
-    assert driver.pool.sharing.is_shared
+    assert ["one at a time" in each.message for each in driver.pool.take_findings()] == [True]
     assert stub.most_in_flight == 1
 
 

@@ -55,6 +55,10 @@ class Asker(Protocol):
         """
         return []
 
+    def take_findings(self) -> list[Finding]:
+        """Hands over what asking has shown of the app since the last call."""
+        return []
+
     def close(self) -> None:
         """Stops whatever is still in flight."""
         return

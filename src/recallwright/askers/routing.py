@@ -11,6 +11,7 @@ from recallwright.config.loading import Config
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.hits import Retrieval
 from recallwright.core.question import Job, Question
+from recallwright.gate.findings import Finding
 
 if TYPE_CHECKING:
     from recallwright.askers.browser.pool import Pool
@@ -51,6 +52,9 @@ class Askers:
 
     def late(self, final: bool = False) -> list[tuple[Job, Retrieval | RecallwrightError]]:
         return [each for asker in self._made.values() for each in asker.late(final)]
+
+    def take_findings(self) -> list[Finding]:
+        return [each for asker in self._made.values() for each in asker.take_findings()]
 
     def ask(self, question: Question) -> Retrieval:
         self.before_asking()

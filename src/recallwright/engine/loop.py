@@ -95,6 +95,7 @@ class Engine:
     def take_batch(self) -> ResultBatch:
         """Hands over what was found beside the outcomes since the last call. Nothing in it is redacted."""
         batch, self._batch = self._batch, ResultBatch()
+        batch.findings.extend(self.askers.take_findings())
         batch.secrets.extend(self.suite.config.secrets.values - self._secrets_sent)
         self._secrets_sent.update(batch.secrets)
         while self._leaks:

@@ -30,6 +30,7 @@ from recallwright.config.loading import Config
 from recallwright.core.errors import CaptureError, FatalCaptureError, RecallwrightError
 from recallwright.core.hits import Retrieval
 from recallwright.core.question import Job
+from recallwright.gate.findings import Finding
 
 DEFAULT_LANES = 16
 _LOOK_AHEAD = 64
@@ -113,6 +114,9 @@ class Pool(Asker):
 
     def late(self, final: bool = False) -> Outcomes:
         return self._late.outcomes(self, partial(self._move, None)) if final else []
+
+    def take_findings(self) -> list[Finding]:
+        return [self.sharing.findings.pop()] if self.sharing.findings else []
 
     def get_in(self, new_context: NewContext, job: Job) -> Retrieval:
         """Asks by itself, in a context that the caller makes and closes."""

@@ -14,15 +14,21 @@ from recallwright.askers.browser.shortcuts import Shortcuts
 from recallwright.core.errors import CaptureError
 from recallwright.core.hits import Retrieval
 from recallwright.core.question import Question
+from recallwright.gate.findings import Check, Finding
 
 # An app whose hits vary by themselves would pass for one that shares in fewer rounds, by chance.
 _ROUNDS = 3
 _MOST_ALIKE_QUESTIONS = 5
+_IS_SHARED = (
+    "the server keeps one conversation for all the pages of a user, so questions were asked one at a time. "
+    'Set "lanes": 1 to save the askings that found this out'
+)
 
 
 class Sharing:
     def __init__(self, shortcuts: Shortcuts) -> None:
         self.is_shared = False
+        self.findings: list[Finding] = []
         self._shortcuts = shortcuts
         self._apart: set[str | None] = set()
         self._known: dict[str | None, tuple[Question, Retrieval]] = {}
@@ -61,10 +67,12 @@ class Sharing:
             self._alike += 1
             return retrieval
         try:
-            self.is_shared = _is_disturbed(other, known, usual, intrude)
+            self.is_shared |= _is_disturbed(other, known, usual, intrude)
         except CaptureError:
             # Nothing is known yet, so it is tried again with the next question.
             return retrieval
+        if self.is_shared:
+            self.findings.append(Finding(level="info", check=Check.PAGE, message=_IS_SHARED))
         self._apart.add(question.persona)
         return retrieval
 
