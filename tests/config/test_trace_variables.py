@@ -5,6 +5,7 @@ from urllib.request import proxy_bypass_environment
 
 import pytest
 
+from recallwright.app.server_process import past_proxy
 from recallwright.config.traces import Traces
 
 PROXY = {"HTTP_PROXY": "http://proxy.test:3128"}
@@ -20,11 +21,11 @@ def test_every_endpoint_is_the_receiver_without_a_path_which_javas_grpc_exporter
 @pytest.mark.parametrize("name", ["no_proxy", "NO_PROXY"])
 @pytest.mark.parametrize("own", ["no_proxy", "NO_PROXY"])
 def test_spans_pass_the_proxy_by_as_the_teams_own_hosts_still_do(own, name):
-    hosts = {"no": Traces().past_proxy(PROXY | {own: "wiki.test"})[name]}
+    hosts = {"no": past_proxy(PROXY | {own: "wiki.test"}, Traces().listen)[name]}
     bypassed = [bool(proxy_bypass_environment(host, hosts)) for host in ("127.0.0.1:4318", "wiki.test", "model.test")]
     assert bypassed == [True, True, False]
 
 
 @pytest.mark.parametrize("environment", [{}, PROXY | {"NO_PROXY": "*"}])
 def test_an_app_that_uses_no_proxy_is_left_as_it_is(environment):
-    assert Traces().past_proxy(environment) == {}
+    assert past_proxy(environment, Traces().listen) == {}

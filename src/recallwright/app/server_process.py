@@ -6,11 +6,12 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from time import monotonic, sleep
 
 from recallwright.app import process_tree
+from recallwright.config.fields import host_and_port, reachable
 from recallwright.config.loading import SECRET_NAME, Config
 from recallwright.config.settings import WebServer
 from recallwright.core.errors import RecallwrightError
@@ -18,6 +19,7 @@ from recallwright.core.secrets import Secrets
 
 _LOG_LINES, _LOG_BYTES = 15, 16_384
 _SECONDS_TO_STOP = 5
+_PROXIES = ("http_proxy", "https_proxy", "all_proxy", "grpc_proxy")
 _PASSWORD_IN_URL = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
 # Such as TOKENIZERS_PARALLELISM=false.
 _SWITCHES = ("true", "false", "none")
@@ -25,11 +27,7 @@ _SWITCHES = ("true", "false", "none")
 
 class ServerProcess:
     def __init__(self, config: Config, server: WebServer) -> None:
-        # The command should find this environment's programs even where the environment is not activated.
-        path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)])
-        tracing = traces.app_environment() if (traces := config.settings.capture.traces) else {}
-        environment = {**os.environ, "PATH": path, "PYTHONUNBUFFERED": "1", **tracing, **server.env}
-        environment |= traces.past_proxy(environment) if traces else {}
+        environment = _environment(config, server)
         self._secrets = Secrets([*config.secrets.values, *_credentials_in(environment)])
         with ExitStack() as stack:
             self._log = stack.enter_context(tempfile.TemporaryFile())
@@ -83,6 +81,27 @@ class ServerProcess:
             finally:
                 process_tree.end_tree(self._process.pid, force=True)
                 self._process.wait()
+
+
+def _environment(config: Config, server: WebServer) -> dict[str, str]:
+    traces, models = config.settings.capture.traces, config.settings.models
+    # The command should find this environment's programs even where the environment is not activated.
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)])
+    environment = {**os.environ, "PATH": path, "PYTHONUNBUFFERED": "1"}
+    environment |= (traces.app_environment() if traces else {}) | (models.app_environment(os.environ) if models else {})
+    environment |= server.env
+    addresses = [*(traces.listen[:1] if traces else ()), *([models.listen] if models else ())]
+    return environment | past_proxy(environment, addresses)
+
+
+def past_proxy(environment: Mapping[str, str], addresses: Sequence[str]) -> dict[str, str]:
+    """Gives the variables that keep spans and prompts, which hold documents, from the environment's proxy."""
+    if not (addresses and any(value for name, value in environment.items() if name.lower() in _PROXIES)):
+        return {}
+    hosts = ",".join(dict.fromkeys(host_and_port(reachable(each))[0] for each in addresses))
+    lower, upper = environment.get("no_proxy"), environment.get("NO_PROXY")
+    lists = {"no_proxy": lower or upper or "", "NO_PROXY": upper or lower or ""}
+    return {name: f"{each},{hosts}".lstrip(",") for name, each in lists.items() if each != "*"}
 
 
 def _credentials_in(environment: Mapping[str, str]) -> Iterator[str]:

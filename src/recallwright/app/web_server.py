@@ -1,10 +1,11 @@
 """Starts `webServer`, waits until the app is ready, and always stops what it started."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from threading import Event, Lock, Thread
 from time import monotonic, sleep
+from typing import TYPE_CHECKING
 
 import httpx
 
@@ -16,6 +17,9 @@ from recallwright.config.loading import Config
 from recallwright.config.settings import WebServer
 from recallwright.core.errors import RecallwrightError
 
+if TYPE_CHECKING:
+    from recallwright.gateway.running import Gateway
+
 _NO_REPLY = 0
 """Stands for the status of a server that takes the connection and sends nothing."""
 # A proxy answers so while nothing runs behind it.
@@ -23,15 +27,12 @@ _NOTHING_BEHIND = (502, 504)
 _SECONDS_PER_LOOK = 2
 
 
-class _TakenError(RecallwrightError):
-    """Another server has the app's address."""
-
-
 @dataclass(frozen=True)
 class Server:
     """This is the app. It has no process where it was running already."""
 
     process: ServerProcess | None = None
+    gateway: "Gateway | None" = None
 
     def exit_message(self) -> str | None:
         """Says how the process ended, if it has."""
@@ -39,25 +40,23 @@ class Server:
 
 
 @contextmanager
-def running_app(config: Config, smoke: bool = False) -> Iterator[Server]:
+def running_app(config: Config, smoke: bool = False, no_cache: bool = False) -> Iterator[Server]:
     with open_client(config, None) as client, ExitStack() as stack:
-        process, server = None, config.settings.web_server
-        if server:
-            address = _Address(config, server, client)
-            try:
-                process = stack.enter_context(_started(config, server, address))
-            except _TakenError:
-                if not stack.enter_context(Handover(address.url).taken()):
-                    raise
-                process = stack.enter_context(_started(config, server, address))
+        server = config.settings.web_server
+        address = _Address(config, server, client) if server else None
+        # A command that gives up the app gives up the gateway's port with it.
+        if address and address.is_in_the_way() and not stack.enter_context(Handover(address.url).taken()):
+            raise address.taken_error()
+        gateway = stack.enter_context(_gateway(config, smoke, no_cache))
+        process = stack.enter_context(_started(config, server, address)) if server and address else None
         wait_until_ready(config, client, smoke)
-        yield Server(process)
+        yield Server(process, gateway)
 
 
 class AppThatGivesWay:
     """Runs the app for a command that stays open, and stops it whenever a run wants to start its own."""
 
-    def __init__(self, config: Config, companion: Callable[[], AbstractContextManager[None]]) -> None:
+    def __init__(self, config: Config, companion: Callable[["Gateway | None"], AbstractContextManager[None]]) -> None:
         """`companion` starts and stops with the app, as the receiver of its spans must."""
         self._config, self._server, self._companion = config, config.settings.web_server, companion
         self._client = open_client(config, None)
@@ -70,16 +69,18 @@ class AppThatGivesWay:
         with self._lock, ExitStack() as stack:
             if self._running:
                 return
-            if self._server:
-                address = _Address(self._config, self._server, self._client)
+            address = _Address(self._config, self._server, self._client) if self._server else None
+            if address and (Handover(address.url).is_wanted() or (self._has_given_way and address.is_taken())):
+                address.wait_until_up(None)
+                return
+            if address and address.is_in_the_way():
+                raise address.taken_error()
+            gateway = stack.enter_context(_gateway(self._config))
+            if self._server and address and stack.enter_context(_started(self._config, self._server, address)):
                 handover = Handover(address.url)
-                if handover.is_wanted() or (self._has_given_way and address.is_taken()):
-                    address.wait_until_up(None)
-                    return
-                if stack.enter_context(_started(self._config, self._server, address)):
-                    stack.enter_context(handover.lent)
-                    Thread(target=self._watch, args=[handover], daemon=True).start()
-            stack.enter_context(self._companion())
+                stack.enter_context(handover.lent)
+                Thread(target=self._watch, args=[handover], daemon=True).start()
+            stack.enter_context(self._companion(gateway))
             wait_until_ready(self._config, self._client, smoke=False)
             self._running = stack.pop_all()
 
@@ -115,6 +116,15 @@ class _Address:
         """Says whether any server is there, however slow or unwell."""
         return self._status(_SECONDS_PER_LOOK) not in (None, *_NOTHING_BEHIND)
 
+    def is_in_the_way(self) -> bool:
+        return not self._server.reuse_existing_server and self.is_taken()
+
+    def taken_error(self) -> RecallwrightError:
+        return RecallwrightError(
+            f"webServer: something already answers at {self.shown}, and it may not be this build. "
+            "Stop it, or set webServer.reuseExistingServer, or pass --base-url."
+        )
+
     def is_up(self) -> bool:
         return self._shows_up(self._status(self._server.timeout / 1000))
 
@@ -149,16 +159,22 @@ class _Address:
             return _NO_REPLY
 
 
+def _gateway(config: Config, smoke: bool = False, no_cache: bool = False) -> AbstractContextManager["Gateway | None"]:
+    """Gives the gateway, which has to be there before the app, as that may embed its documents when it starts."""
+    if (models := config.settings.models) is None:
+        return nullcontext()
+    # Its server and numpy are slow to import, and most runs need neither.
+    from recallwright.gateway.running import running_gateway
+
+    # A smoke run is there to show that the real model answers.
+    return running_gateway(models.model_copy(update={"stub": None}) if smoke else models, renews=smoke or no_cache)
+
+
 @contextmanager
 def _started(config: Config, server: WebServer, address: _Address) -> Iterator[ServerProcess | None]:
     if server.reuse_existing_server and address.is_up():
         yield None
         return
-    if not server.reuse_existing_server and address.is_taken():
-        raise _TakenError(
-            f"webServer: something already answers at {address.shown}, and it may not be this build. "
-            "Stop it, or set webServer.reuseExistingServer, or pass --base-url."
-        )
     process = ServerProcess(config, server)
     try:
         address.wait_until_up(process)

@@ -12,13 +12,13 @@ from recallwright.app.http import build_request, failure_of, note_status, open_c
 from recallwright.app.personas import Identities, State
 from recallwright.askers.base import Asker, AskOptions, Capability
 from recallwright.askers.breaker import Breaker
+from recallwright.askers.indirect.source import indirect_source
+from recallwright.askers.indirect.turn import TracedTurn, direct_turn
 from recallwright.askers.late import LateArrivals, Outcomes
 from recallwright.askers.pace import SMOKE_WIDTH, Pace, Tries
-from recallwright.askers.traces.turn import TracedTurn, direct_turn
 from recallwright.capture.completion import Timing
 from recallwright.capture.exchange import Exchange
 from recallwright.capture.reader import Reader
-from recallwright.capture.spans.reading import TraceReader
 from recallwright.capture.template import slots_in
 from recallwright.capture.turn import Turn
 from recallwright.config.loading import Config
@@ -59,7 +59,7 @@ class ApiAsker(Asker):
         self._config, self._api, self._identities = config, api, identities
         self._reader, self._timing = Reader(config.settings), Timing()
         self._late = LateArrivals(config.settings, self._timing)
-        self._spans = TraceReader(config.settings) if config.settings.capture.traces else None
+        self._source = indirect_source(config.settings)
         self._threads = ThreadPoolExecutor(concurrency, "recallwright")
         self._states: dict[str | None, State | None] = {}
         self._futures: dict[Job, Future[Retrieval]] = {}
@@ -150,9 +150,9 @@ class ApiAsker(Asker):
             raise
 
     def _ask(self, question: Question) -> Retrieval:
-        if self._spans is None:
+        if self._source is None:
             return self._send(question, Turn(self._reader, question, self._timing, monotonic(), direct=True))
-        with direct_turn(self._spans, question, self._timing) as turn:
+        with direct_turn(self._source, question, self._timing) as turn:
             return self._send(question, turn)
 
     def _client_for(self, persona: str | None) -> httpx.Client:

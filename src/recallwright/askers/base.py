@@ -25,6 +25,8 @@ class AskOptions:
     smoke: bool = False
     lanes: int | None = None
     fresh_context: bool = False
+    no_cache: bool = False
+    """Every model call goes upstream, and its reply replaces the one in `models.cache`."""
 
     def suited_to(self, config: Config) -> Self:
         """Goes via the API where the config has no chat page."""

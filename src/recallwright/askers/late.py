@@ -7,7 +7,7 @@ from dataclasses import replace
 from time import monotonic
 
 from recallwright.askers.base import Asker
-from recallwright.askers.traces.receiving import StoreClient
+from recallwright.askers.indirect.source import indirect_source
 from recallwright.capture.completion import Reopened, Timing
 from recallwright.config.settings import Settings
 from recallwright.core.errors import CaptureError, RecallwrightError
@@ -20,7 +20,7 @@ Outcomes = list[tuple[Job, Retrieval | RecallwrightError]]
 
 class LateArrivals:
     def __init__(self, settings: Settings, timing: Timing) -> None:
-        self._settings, self._timing = settings, timing
+        self._settings, self._timing, self._source = settings, timing, indirect_source(settings)
         self._askings: dict[Job, tuple[str, float]] = {}
         """Holds the watch id of each job's latest asking, and the pause that it waited for."""
 
@@ -54,21 +54,21 @@ class LateArrivals:
             return {}
         timing = self._timing
         while True:
-            of_spans, seconds = self._late_spans()
+            in_store, seconds = self._late_in_store()
             if (seconds := max(seconds, timing.watch_until - monotonic())) <= 0:
                 break
             wait(min(seconds, 0.25))
-        reopened = {each.watch_id: each for each in (*timing.reopened, *of_spans)}
+        reopened = {each.watch_id: each for each in (*timing.reopened, *in_store)}
         return {
             job: reopened.get(watch_id) or min(timing.reopened, key=lambda each: each.seconds)
             for job, (watch_id, pause) in (self._askings.items() if reopened else ())
             if watch_id in reopened or pause < timing.pause
         }
 
-    def _late_spans(self) -> tuple[list[Reopened], float]:
-        if (traces := self._settings.capture.traces) is None:
+    def _late_in_store(self) -> tuple[list[Reopened], float]:
+        if self._source is None:
             return [], 0
-        with closing(StoreClient(traces)) as store:
+        with closing(self._source.connect()) as store:
             late: tuple[list[Reopened], float] = store.call("late")
             return late
 

@@ -1,6 +1,7 @@
 """Follows a question whose reply holds no hits. They are fetched from elsewhere once the reply is complete."""
 
 from abc import abstractmethod
+from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from recallwright.capture.completion import Timing
@@ -12,6 +13,16 @@ from recallwright.capture.reply import BaseTurn, last_tries
 from recallwright.core.errors import CaptureError, NoReplyError
 from recallwright.core.hits import Retrieval
 from recallwright.core.question import Question
+
+
+@dataclass(frozen=True)
+class Progress:
+    """This is what the asker knows of a question whose reply has ended."""
+
+    elapsed: float
+    idle: float
+    """Counts the seconds since the reply ended, or since a socket last spoke."""
+    requests: tuple[str, ...] = ()
 
 
 class IndirectTurn(BaseTurn):

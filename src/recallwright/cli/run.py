@@ -57,6 +57,9 @@ def run(
     fresh_context: Annotated[
         bool, typer.Option("--fresh-context", help="Use a new browser context for each query.")
     ] = False,
+    no_cache: Annotated[
+        bool, typer.Option("--no-cache", help="Send every model call upstream, and renew models.cache.")
+    ] = False,
     repeat: Annotated[
         int | None,
         option("--repeat", "N", "Ask each query N times. The worst result counts, until the baseline has rates."),
@@ -95,6 +98,7 @@ def run(
                 smoke=smoke,
                 lanes=lanes,
                 fresh_context=fresh_context,
+                no_cache=no_cache,
                 out=_whole(out),
                 gold=tuple(map(_whole, gold or ())),
                 queries=tuple(queries or ()),

@@ -49,6 +49,7 @@ def login(
 
 def record(config_file: ConfigFile = DEFAULT_CONFIG, profile: Profile = None, base_url: BaseUrl = None) -> None:
     """Record the embedding probes. Do it again after a deliberate change of model."""
+    from recallwright.askers.base import AskOptions
     from recallwright.config.loading import load_config
     from recallwright.contract.probe_file import write_probes
     from recallwright.contract.probes import Prober
@@ -59,7 +60,7 @@ def record(config_file: ConfigFile = DEFAULT_CONFIG, profile: Profile = None, ba
 
     config = load_config(config_file, profile, base_url)
     queries = load_queries(config.settings.goldsets)
-    with open_asker(config) as asker:
+    with open_asker(config, options=AskOptions(no_cache=True)) as asker:
         prober = Prober(config, asker.identities, asker.ask)
         probes = prober.record(queries)
     write_probes(prober.file, probes)

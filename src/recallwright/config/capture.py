@@ -5,9 +5,13 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from recallwright.config.fields import Filter, JsonPath, JsonPaths, Pick, PickField, Regex, Selector
+from recallwright.config.models import Prompts
 from recallwright.config.traces import HIT_DEFAULTS, Traces
 from recallwright.core.hits import Unit
 from recallwright.core.models import Model
+
+# These overrule a preset's, which are for the app's own replies.
+_HITS_IN_PROMPTS = {"document": "$.document", "text": "$.text", "score": None, "page": None, "order": "wire"}
 
 
 class Source(Model):
@@ -97,14 +101,18 @@ class Capture(HitSource):
     dom: Dom | None = None
     traces: Traces | None = None
     """Hits come from the app's OpenTelemetry spans, not from its replies."""
+    prompts: Prompts | None = None
+    """Hits are the passages of these documents in the last prompt that the app sends through `models`."""
     stages: dict[str, HitSource] = Field(default_factory=dict)
     """`pool`, `context` and single retrievers. Each takes the settings that it leaves out from `capture`."""
     answer: AnswerSource | None = None
 
     @model_validator(mode="before")
     @classmethod
-    def _with_trace_defaults(cls, data: Any) -> Any:
-        """Fills in what spans give with no set-up. Any request may be the one that asks."""
+    def _with_defaults_of_source(cls, data: Any) -> Any:
+        """Fills in what spans and prompts give with no set-up. Any request may be the one that asks."""
+        if isinstance(data, dict) and data.get("prompts") is not None:
+            return {"url": "**", **data, **_HITS_IN_PROMPTS}
         is_traced = isinstance(data, dict) and data.get("traces") is not None
         return {"url": "**", **HIT_DEFAULTS, **data} if is_traced else data
 
@@ -114,8 +122,10 @@ class Capture(HitSource):
             raise ValueError(f'order "{self.order}" needs capture.score')
         if self.empty_when_absent and not (self.done or self.traces or (self.dom and self.dom.done)):
             raise ValueError("emptyWhenAbsent needs capture.done, or a slow app would look like an empty one")
-        if self.dom and self.traces:
-            raise ValueError("dom and traces each say where the hits are. Remove one of them")
+        if len(places := [name for name in ("dom", "traces", "prompts") if getattr(self, name)]) > 1:
+            raise ValueError(f"{' and '.join(places)} each say where the hits are. Remove one of them")
+        if self.prompts and self.stages:
+            raise ValueError("a prompt shows only what the model was given, so it has no stages. Remove them")
         if self.snapshots and self.combine == "append":
             raise ValueError('snapshots repeat their hits, so combine must be "last" or "any"')
         return self

@@ -10,6 +10,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, 
 
 from recallwright.core.models import Model
 
+_EVERY_INTERFACE = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}
+
 
 def _check_path(path: str) -> str:
     try:
@@ -47,6 +49,27 @@ def _check_origin(url: str) -> str:
     return url
 
 
+def host_and_port(address: str) -> tuple[str, int]:
+    parts = urlsplit(f"//{address}")
+    if not parts.hostname or not parts.port or parts.netloc != address:
+        raise ValueError
+    return parts.hostname, parts.port
+
+
+def reachable(address: str) -> str:
+    """Gives the address at which a program on this machine reaches what listens on the given one."""
+    host, _, port = address.rpartition(":")
+    return f"{_EVERY_INTERFACE.get(host, host)}:{port}"
+
+
+def _check_address(address: str) -> str:
+    try:
+        host_and_port(address)
+    except ValueError:
+        raise ValueError("must be a host and a port, such as 127.0.0.1:4318") from None
+    return address
+
+
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
     try:
         return Path((info.context or {}).get("folder", ""), path.expanduser())
@@ -65,6 +88,7 @@ JsonPaths = Annotated[
 Filter = Annotated[str, AfterValidator(_check_filter)]
 Regex = Annotated[str, AfterValidator(_check_regex)]
 Url = Annotated[str, AfterValidator(_check_origin)]
+Address = Annotated[str, AfterValidator(_check_address)]
 File = Annotated[Path, AfterValidator(_beside_config)]
 """Written relative to the config file."""
 Selector = Annotated[str, StringConstraints(min_length=1)]

@@ -11,6 +11,7 @@ from recallwright.config.capture import Capture
 from recallwright.config.contract import Contract, Ready, Request
 from recallwright.config.fields import File, Milliseconds, Reference, Selector, Url
 from recallwright.config.gate import Gate
+from recallwright.config.models import Models
 from recallwright.config.traces import with_model_from_spans
 from recallwright.core.models import Id, Model
 
@@ -105,6 +106,8 @@ class Settings(Model):
     chat: Chat | None = None
     """The chat page. Without it, every question goes to `api`, and no browser is needed."""
     capture: Capture = Capture()
+    models: Models | None = None
+    """A gateway between the app and its models, which counts their calls and can spare them."""
     api: Api | None = None
     login: Login | None = None
     personas: dict[str, Persona] = Field(default_factory=dict)
@@ -135,6 +138,14 @@ class Settings(Model):
             raise ValueError("gate.noAnswerScore needs each hit's score. Add capture.score")
         if self.gate.no_answer_score is not None and self.capture.order == "distance":
             raise ValueError("gate.noAnswerScore needs scores where higher is better, not distances. Remove it")
+        return self
+
+    @model_validator(mode="after")
+    def _has_models_for_prompts(self) -> Self:
+        if self.capture.prompts and self.models is None:
+            raise ValueError("capture.prompts reads what passes the model gateway. Add models.upstream")
+        if self.models and self.models.stub and (self.gate.answers or self.gate.judge):
+            raise ValueError("gate.answers and gate.judge check the answer, which models.stub replaces. Remove one")
         return self
 
     def _check_without_page(self) -> None:

@@ -1,19 +1,15 @@
 """Settings for hits that come from OpenTelemetry spans."""
 
-from collections.abc import Mapping
 from typing import Annotated, Any, Literal
-from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import BeforeValidator, Field
 
-from recallwright.config.fields import Regex, Url
+from recallwright.config.fields import Address, Regex, Url, reachable
 from recallwright.core.models import Model
 
 HIT_DEFAULTS = {"document": "$.document", "text": "$.text", "score": "$.score", "page": "$.page"}
 """Every dialect's hits are brought into one shape, in which these are the fields."""
 _MODEL_IN_HITS = {"embeddingModel": "$.embeddingModel"}
-_PROXIES = ("http_proxy", "https_proxy", "all_proxy", "grpc_proxy")
-_EVERY_INTERFACE = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}
 
 
 def with_model_from_spans(settings: Any) -> Any:
@@ -24,21 +20,6 @@ def with_model_from_spans(settings: Any) -> Any:
             if not contract.get("url") and isinstance(from_hits, dict):
                 return {**settings, "contract": {**contract, "fromHits": _MODEL_IN_HITS | from_hits}}
     return settings
-
-
-def host_and_port(address: str) -> tuple[str, int]:
-    parts = urlsplit(f"//{address}")
-    if not parts.hostname or not parts.port or parts.netloc != address:
-        raise ValueError
-    return parts.hostname, parts.port
-
-
-def _check_address(address: str) -> str:
-    try:
-        host_and_port(address)
-    except ValueError:
-        raise ValueError("must be a host and a port, such as 127.0.0.1:4318") from None
-    return address
 
 
 def _listed(value: Any) -> Any:
@@ -68,7 +49,7 @@ class SpanRule(Model):
 
 
 class Traces(Model):
-    listen: Annotated[tuple[Annotated[str, AfterValidator(_check_address)], ...], _ONE_OR_MORE] = Field(
+    listen: Annotated[tuple[Address, ...], _ONE_OR_MORE] = Field(
         default=("127.0.0.1:4318", "127.0.0.1:4317"), min_length=1
     )
     """Where spans are received. Each address takes OTLP over HTTP and over gRPC."""
@@ -77,23 +58,9 @@ class Traces(Model):
     spans: tuple[SpanRule, ...] = ()
     """Your own spans with hits. They take the place of the built-in dialects' retrievers and rerankers."""
 
-    @property
-    def host(self) -> str:
-        """Gives the host at which an app on this machine reaches the receiver."""
-        host = self.listen[0].rpartition(":")[0]
-        return _EVERY_INTERFACE.get(host, host)
-
-    def past_proxy(self, environment: Mapping[str, str]) -> dict[str, str]:
-        """Gives the variables that keep the spans, which hold documents, from a proxy that the environment names."""
-        if not any(value for name, value in environment.items() if name.lower() in _PROXIES):
-            return {}
-        lower, upper = environment.get("no_proxy"), environment.get("NO_PROXY")
-        lists = {"no_proxy": lower or upper or "", "NO_PROXY": upper or lower or ""}
-        return {name: f"{each},{self.host.strip('[]')}".lstrip(",") for name, each in lists.items() if each != "*"}
-
     def app_environment(self) -> dict[str, str]:
         """Gives the variables with which an instrumented app sends whole spans here, and soon."""
-        endpoint = f"http://{self.host}:{self.listen[0].rpartition(':')[2]}"
+        endpoint = f"http://{reachable(self.listen[0])}"
         return {
             "OTEL_EXPORTER_OTLP_ENDPOINT": endpoint,
             # Java's gRPC exporter refuses a path, so the receiver takes spans without one too.

@@ -4,7 +4,7 @@ Each process of a run has one. What only a live app needs is imported on first u
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
@@ -17,6 +17,7 @@ from recallwright.core.hits import Retrieval
 from recallwright.core.question import Job
 from recallwright.engine import parity
 from recallwright.engine.evidence import EvidenceTaker
+from recallwright.engine.model_calls import GatewayLine
 from recallwright.engine.own_judge import check_judge
 from recallwright.engine.results import ResultBatch
 from recallwright.engine.schedule import Schedule
@@ -49,6 +50,7 @@ class Engine:
         self._stack = ExitStack()
         self._leaks = self._stack.enter_context(recording_leaks())
         self._stack.callback(self.askers.close)
+        self._gateway = self._stack.enter_context(closing(GatewayLine(suite)))
 
     def close(self) -> None:
         self._stack.close()
@@ -85,6 +87,7 @@ class Engine:
         Gives its outcome, and those of other cases that have changed meanwhile.
         """
         series, schedule = QuerySeries(self.suite, self._gate, query), Schedule[Series](self._prefetch)
+        self._gateway.announce(series.next_job)
         self._take(series, series.next_job, retrieval, schedule)
         others = [each for each in self._run(schedule, None) if each.series != series.id]
         return series.outcome(), others
@@ -107,7 +110,8 @@ class Engine:
         from recallwright.contract.probes import Prober
 
         prober = Prober(self.suite.config, self.identities, self.askers.ask)
-        return [each.model_dump() for each in check_contract(self.suite.config, self.identities, prober)]
+        with self._gateway.probing():
+            return [each.model_dump() for each in check_contract(self.suite.config, self.identities, prober)]
 
     def _run(self, schedule: Schedule[Series], new_context: "NewContext | None") -> Iterator[Outcome]:
         while True:
@@ -130,6 +134,7 @@ class Engine:
     def _prefetch(self, series: Series) -> None:
         # A login that fails is reported by the queries that need it.
         with suppress(RecallwrightError):
+            self._gateway.announce(series.next_job)
             self.askers.prefetch(series.next_job)
 
     def _ask(self, series: Series, schedule: Schedule[Series], new_context: "NewContext | None") -> None:
@@ -146,6 +151,7 @@ class Engine:
     def _get(self, series: Series, get: Callable[[Job], Retrieval], job: Job) -> Retrieval:
         if self.suite.is_live:
             self._series_of[job], self._may_get_late_replies = series, True
+        self._gateway.announce(job)
         return get(job)
 
     def _take(self, series: Series, job: Job, reply: Reply, schedule: Schedule[Series]) -> None:
@@ -175,6 +181,7 @@ class Engine:
         """Asks the page's sample or takes the evidence, where one is due."""
         if self._goes_through_page(series):
             if takes_evidence and self._evidence.has_room() and self._evidence.claim(series.result()):
+                self._gateway.announce(Job("", series.question))
                 series.take_evidence(*self._evidence.take(series.name, series.question))
                 self._changed[series] = None
         elif series.name in self._sample and (result := series.result()).measured:

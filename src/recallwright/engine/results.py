@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from functools import reduce
 from time import monotonic
+from typing import TYPE_CHECKING
 
 from pydantic import Field
 
@@ -16,12 +17,18 @@ from recallwright.engine.suite import Suite
 from recallwright.files.reading import display_path
 from recallwright.gate.contract_checks import ContractCheck
 from recallwright.gate.findings import Check, Finding
+from recallwright.gate.judge import failed_to_ask
+from recallwright.gate.model_calls import ModelCalls
 from recallwright.gate.repeats import severity, worst_of
 from recallwright.gate.result import QueryResult, Replay
+from recallwright.gate.rule import is_worse
 from recallwright.gate.run import Run, RunInfo
 from recallwright.gate.verdict import ACCEPT_COMMAND, Observations
 from recallwright.runs.assembly import assemble
 from recallwright.runs.provenance import commit_and_branch, gold_digest
+
+if TYPE_CHECKING:
+    from recallwright.gateway.running import Gateway
 
 
 class ResultBatch(Record):
@@ -43,6 +50,13 @@ def _both(one: QueryResult, other: QueryResult) -> QueryResult:
     return max(one, other, key=severity) if one.askings or other.askings else worst_of([one, other])
 
 
+def _without_its_model(result: QueryResult) -> QueryResult:
+    """Holds no loss against an app whose model calls failed: it may have gone on without the search that they serve."""
+    if result.measured and not result.leaks and (result.status == "fail" or is_worse(result)):
+        return failed_to_ask(result.gold, "it did worse while model calls got no reply, which may be the cause.")
+    return result
+
+
 class RunResults:
     def __init__(self, suite: Suite, selected: Sequence[str], replays: Sequence[str], narrowed: bool) -> None:
         """Takes the selected query ids and replay names. `narrowed` says that the user left tests out."""
@@ -56,6 +70,7 @@ class RunResults:
         self._findings: dict[Finding, None] = {}
         self._contract: list[ContractCheck] = []
         self._leaks: set[Leak] = set()
+        self._models: ModelCalls | None = None
 
     @property
     def progress(self) -> tuple[int, int]:
@@ -78,11 +93,18 @@ class RunResults:
         self._leaks.update(batch.leaks)
         self._contract = batch.contract or self._contract
 
+    def count_models(self, gateway: "Gateway", waits: bool) -> None:
+        gateway.wait_until_quiet(self._suite.config.settings.timeout / 1000 * waits)
+        self._models, findings = gateway.report()
+        self._findings |= dict.fromkeys(findings)
+
     def conclude(self, interrupted: bool = False) -> Run:
         suite, config, options = self._suite, self._suite.config, self._suite.options
         results = [
             reduce(_both, found) for name in suite.queries if (found := [e.result for e in self._of(name) if e.result])
         ]
+        if any(each.check == Check.GATEWAY for each in self._findings):
+            results = list(map(_without_its_model, results))
         replays = {
             case.name: max(replayed, key=lambda each: (bool(each.leak), bool(each.error)))
             for case in suite.replay_cases
@@ -110,6 +132,7 @@ class RunResults:
             gold_digest=gold_digest(suite.queries.values()),
             gold_files=tuple(map(display_path, options.gold)),
             repeat=suite.repeat,
+            models=self._models,
             stages=tuple(config.settings.capture.stages),
             unprovided=suite.unprovided,
             scope=judge.scope,

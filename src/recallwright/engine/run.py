@@ -55,7 +55,7 @@ class OpenRun:
             from recallwright.engine.services import running_services
 
             self._services.enter_context(interruptible())
-            self._server = self._services.enter_context(running_services(suite.config, suite.options.smoke))
+            self._server = self._services.enter_context(running_services(suite.config, suite.options))
 
     def add(self, batch: ResultBatch) -> None:
         if self.results:
@@ -72,6 +72,8 @@ class OpenRun:
         server, self._server = self._server, None
         if server and (message := server.exit_message()):
             self.add_error(Check.SETUP, message)
+        if server and server.gateway and self.results:
+            self.results.count_models(server.gateway, waits=not interrupted)
         run = self.results.conclude(interrupted) if self.results else run_from(RunInfo(), self.findings, complete=False)
         run = redact_run(run, self._secrets)
         try:

@@ -16,9 +16,10 @@ def open_asker(
 ) -> Iterator[Askers]:
     """With `gives_way`, a run may stop the app to start its own, and the next question starts it again."""
     with open_identities(config, headed, starts_app=False) as identities, ExitStack() as stack:
-        askers = Askers(config, options or AskOptions(), identities)
+        options = options or AskOptions()
+        askers = Askers(config, options, identities)
         if gives_way:
             askers.before_asking = stack.enter_context(services_that_give_way(config))
         else:
-            stack.enter_context(running_services(config))
+            stack.enter_context(running_services(config, options))
         yield stack.enter_context(closing(askers))

@@ -193,6 +193,10 @@ class Suite:
                 raise RecallwrightError(
                     f"{place}: {query.id} checks the answer, which is not captured. Add capture.answer."
                 )
+            if (models := config.settings.models) and models.stub and self.question(query).wants_answer:
+                raise RecallwrightError(
+                    f"{place}: {query.id} checks the answer, which models.stub replaces. Remove one of them."
+                )
             for label in (*query.must_retrieve, *query.should_retrieve, *query.must_not_retrieve):
                 for field in fields_needed(label):
                     if getattr(capture, field) is None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from recallwright.core.hits import Usage
 from recallwright.core.models import EPSILON
 from recallwright.gate.findings import Check, Finding
+from recallwright.gate.model_calls import ModelCalls
 from recallwright.gate.policy import Policy
 from recallwright.gate.result import QueryResult
 from recallwright.gate.run import Change
@@ -13,6 +14,7 @@ from recallwright.gate.statistics import change_of
 
 _WORDING = {
     "searches": "a question takes {:.3g} searches on average; the budget is {:g}",
+    "calls": "a question takes {:.3g} model calls on average; the budget is {:g}",
     "tokens": "a question takes {:,.0f} tokens on average; the budget is {:,.0f}",
     "cachedShare": "{:.1%} of a question's input tokens are cached on average; the budget asks for {:.1%}",
 }
@@ -49,9 +51,21 @@ def usage_changes(results: Sequence[QueryResult]) -> dict[str, Change]:
     return {name: change_of(each) for name, each in pairs.items()}
 
 
-def judge_budget(results: Sequence[QueryResult], policy: Policy) -> Iterator[Finding]:
-    means = mean_usage(results)
+def judge_budget(results: Sequence[QueryResult], policy: Policy, models: ModelCalls | None) -> Iterator[Finding]:
+    means = mean_usage(results) | (models.costs() if models else {})
     for name, limit in limits_of(policy).items():
         excess = means.get(name, limit) - limit
         if (-excess if name == "cachedShare" else excess) > EPSILON:
             yield Finding(level="fail", check=Check.BUDGET, message=_WORDING[name].format(means[name], limit))
+
+
+def model_calls(models: ModelCalls | None) -> Iterator[Finding]:
+    if models is None:
+        return
+    costs, details = models.costs(), []
+    if costs:
+        tokens = f" and {costs['tokens']:,.0f} tokens" if "tokens" in costs else ""
+        details.append(f"A question takes {costs['calls']:.3g} calls{tokens} on average, sent or saved.")
+    elif models.askings:
+        details.append("No question led to a call. Check that the app sends its calls to models.listen.")
+    yield Finding(level="info", check=Check.GATEWAY, message=str(models), details=tuple(details))

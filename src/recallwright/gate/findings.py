@@ -31,6 +31,7 @@ class Check(StrEnum):
     EXCUSED = "excused"
     TOOTHLESS = "toothless"
     REMOVED = "removed"
+    GATEWAY = "gateway"
 
     # Queries and their means
     QUERIES = "queries"

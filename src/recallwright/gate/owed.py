@@ -15,12 +15,19 @@ from recallwright.gate.budget import costs_of, limits_of
 from recallwright.gate.contract_checks import ContractCheck, unproven
 from recallwright.gate.figures import MRR, Outcome, stage, stage_figures
 from recallwright.gate.findings import Check, Finding
+from recallwright.gate.model_calls import ModelCalls
 from recallwright.gate.policy import MRR_TOLERANCE, Policy
 from recallwright.gate.result import QueryResult
+from recallwright.gate.run import RunInfo
 
 ANSWER, LATENCY, SHOWN_ANSWER = "answer", "latency", "shownAnswer"
 TEXT = "hits:text"
 HIT_FIELDS = {f"hits:{field}": field for field in ("document", "page", "score")}
+_NOT_READ = "It is read from the app's spans, or counted by the model gateway: check capture.traces or models"
+_NOT_COUNTED = (
+    "Send the app's calls through models.listen. A stream has a count of tokens only with "
+    "stream_options.include_usage, and models.stub has none"
+)
 
 
 @dataclass(frozen=True)
@@ -34,22 +41,22 @@ class Gap:
     """It is None where the problem already says what to do."""
 
 
-def gaps_in(results: Sequence[QueryResult], stages: Collection[str], policy: Policy, gated: bool) -> Iterator[Gap]:
-    """Finds what the results lack. `stages` are those of the config, and `gated` says that means are judged."""
+def gaps_in(results: Sequence[QueryResult], info: RunInfo, policy: Policy, gated: bool) -> Iterator[Gap]:
+    """Finds what the results lack. `gated` says that means are judged."""
     results = [result for result in results if result.measured]
     # An app that found nothing has nothing to rerank or to pack.
     answered = [result for result in results if result.hits]
-    for name in stages:
+    for name in info.stages:
         if lacking := [each.id for each in answered if name not in each.retrieval.stages]:
             problem = f"{name} in capture.stages is unverified: {_of(lacking, answered)}"
             yield Gap(stage(name), Check.STAGES, problem, "Check its url and hits")
-    yield from _dropped(answered, set(map(stage, stages)))
+    yield from _dropped(answered, set(map(stage, info.stages)))
     checked = [each for each in results if each.gold.answer_contains or (each.gold.no_answer and policy.abstention)]
     if lacking := [each.id for each in checked if each.retrieval.answer is None]:
         problem = f"answerContains and gate.abstention are unverified: no answer was captured for {join_first(lacking)}"
         yield Gap(ANSWER, Check.UNVERIFIED, problem, "Check capture.answer and chat.block")
     if gated:
-        yield from _unmeasured_means(results, policy)
+        yield from _unmeasured_means(results, policy, info.models)
 
 
 def contract_gaps(checks: Sequence[ContractCheck]) -> Iterator[Gap]:
@@ -109,15 +116,17 @@ def _dropped(answered: Sequence[QueryResult], configured: set[str]) -> Iterator[
         yield Gap(name, Check.BASELINE, problem, f"{fix}, or drop it with a signed `baseline update`")
 
 
-def _unmeasured_means(results: Sequence[QueryResult], policy: Policy) -> Iterator[Gap]:
+def _unmeasured_means(results: Sequence[QueryResult], policy: Policy, models: ModelCalls | None) -> Iterator[Gap]:
     untimed = [each.id for each in results if each.retrieval.latency_ms is None]
     if policy.latency_budget_ms is not None and untimed:
         problem = f"gate.latencyBudgetMs is set, but no latency was measured for {join_first(untimed, 3)}"
         yield Gap(LATENCY, Check.LATENCY, problem, "Supply latencies, or remove the budget")
-    for name in limits_of(policy):
+    for name in sorted(limits_of(policy).keys() - (models.costs() if models else {}).keys()):
         if lacking := [each.id for each in results if name not in costs_of(each.retrieval.usage)]:
             problem = f"gate.budget.{name} is unverified: {_of(lacking, results)}"
-            yield Gap(f"budget:{name}", Check.BUDGET, problem, "It is read from the app's spans: check capture.traces")
+            yield Gap(
+                f"budget:{name}", Check.BUDGET, problem, _NOT_COUNTED if models and name != "searches" else _NOT_READ
+            )
     if policy.mrr_tolerance not in (None, MRR_TOLERANCE) and not all(each.retrieval.ordered for each in results):
         problem = 'gate.mrrTolerance needs ranks, and capture.order is "none"'
         yield Gap(MRR, Check.MRR, problem, "Remove one of them")

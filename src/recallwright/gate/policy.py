@@ -17,6 +17,8 @@ class Budget(Model):
 
     searches: float | None = Field(default=None, ge=0)
     """At most this many searches."""
+    calls: float | None = Field(default=None, ge=0)
+    """At most this many calls through the model gateway, whether they were sent or saved."""
     tokens: float | None = Field(default=None, ge=0)
     """At most this many tokens, read and written."""
     cached_share: Share | None = None

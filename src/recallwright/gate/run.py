@@ -9,6 +9,7 @@ from pydantic import Field
 from recallwright.core.models import Record, Signature
 from recallwright.gate.contract_checks import ContractCheck
 from recallwright.gate.findings import Check, Finding, Table
+from recallwright.gate.model_calls import ModelCalls
 from recallwright.gate.policy import Policy
 from recallwright.gate.result import QueryResult, Replay
 
@@ -110,6 +111,8 @@ class RunInfo(Record):
     """The gold sets that `--gold` named in place of the config's."""
     repeat: int = 1
     """How often each query was asked, at the least."""
+    models: ModelCalls | None = None
+    """What passed the model gateway, where the config has one."""
     policy: Policy | None = None
     stages: tuple[str, ...] = ()
     """The stages that the config captures, which every reply owes."""

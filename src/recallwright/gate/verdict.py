@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from recallwright.core.wording import join_first, pluralize
 from recallwright.gate import noise, symptoms
-from recallwright.gate.budget import judge_budget
+from recallwright.gate.budget import judge_budget, model_calls
 from recallwright.gate.contract_checks import ContractCheck, mismatches
 from recallwright.gate.findings import Check, Finding
 from recallwright.gate.judge import Judge
@@ -59,8 +59,8 @@ def judge_run(info: RunInfo, seen: Observations, judge: Judge, explanations: Seq
     falls += [finding for _, findings in slices for finding in findings]
     if gated:
         falls[:0] = *judge_means(comparison, figures, policy), *judge_context(results, policy)
-        falls += judge_budget(results, policy)
-    gaps = [*gaps_in(results, info.stages, policy, gated), *contract_gaps(seen.contract)]
+        falls += judge_budget(results, policy, info.models)
+    gaps = [*gaps_in(results, info, policy, gated), *contract_gaps(seen.contract)]
     findings = [
         *seen.findings,
         *explanations,
@@ -75,6 +75,7 @@ def judge_run(info: RunInfo, seen: Observations, judge: Judge, explanations: Seq
         *symptoms.retried(results, info.repeat),
         *symptoms.inverted_scores(results, policy),
         *_toothless(results, must_bite=seen.smoke or gated),
+        *model_calls(info.models),
         *remarks_on(results),
         *noise.unrated(results, info.repeat, seen.accept_command),
         *noise.false_alarms(results, comparison if gated else None, [each for each, _ in slices]),

@@ -69,6 +69,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--recall-from", metavar="HITS", help="Judge these captured hits (JSON Lines), and ask nothing.")
     add("--recall-lanes", metavar="N", type=int, help="How many questions are in flight at once.")
     add("--recall-fresh-context", action="store_true", help="A new browser context for every query.")
+    add("--recall-no-cache", action="store_true", help="Send every model call upstream, and renew models.cache.")
     add("--recall-repeat", metavar="N", type=int, help="Ask each query N times. The worst stands, or the rate.")
     add("--recall-shard", metavar="I/N", help="Run this part of the gold set, for `recallwright merge`.")
     add("--recall-out", metavar="DIR", default="recall-results", help="Where run.json and the reports go.")

@@ -91,6 +91,7 @@ def _flags(config: Config, options: Options, base_url: str | None) -> list[str]:
     flags += [f"--recall-query={name}" for name in options.queries]
     flags += [f"--recall-gold={path}" for path in options.gold]
     flags += ["--recall-smoke"] * options.smoke + ["--recall-fresh-context"] * options.fresh_context
+    flags += ["--recall-no-cache"] * options.no_cache
     return [*flags, f"--base-url={base_url}"] if base_url else flags
 
 

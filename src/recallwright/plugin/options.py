@@ -85,6 +85,7 @@ def _options(config: pytest.Config) -> Options:
         hits_file=_given(config, option.recall_from) if option.recall_from else None,
         lanes=option.recall_lanes,
         fresh_context=option.recall_fresh_context,
+        no_cache=option.recall_no_cache,
         repeat=option.recall_repeat,
         shard=shard_from(option.recall_shard),
         override=override_from(option.recall_override_by, option.recall_override_reason),

@@ -97,7 +97,7 @@ def _owed(new: Side, entries: Sequence[Entry]) -> dict[str, Any]:
     if not isinstance(new, Run):
         return {"unprovided": (ANSWER, *sorted(had))}
     lacking = () if _has_stages(new) else (ANSWER, *sorted(had - {TEXT, *HIT_FIELDS}))
-    return {"stages": new.stages, "repeat": new.repeat, "unprovided": (*new.unprovided, *lacking)}
+    return {"stages": new.stages, "repeat": new.repeat, "models": new.models, "unprovided": (*new.unprovided, *lacking)}
 
 
 def _judged(judge: Judge, query: GoldQuery, stored: Stored) -> QueryResult:

@@ -9,6 +9,7 @@ from recallwright.core.wording import join_first, pluralize
 from recallwright.gate.contract_checks import ContractCheck, app_values
 from recallwright.gate.findings import Check, Finding
 from recallwright.gate.judge import Judge
+from recallwright.gate.model_calls import ModelCalls
 from recallwright.gate.run import Run, RunInfo, Shard
 from recallwright.gate.verdict import ACCEPT_COMMAND, Observations
 from recallwright.runs.assembly import assemble
@@ -48,6 +49,7 @@ def merge(runs: list[tuple[str, Run]], out: str) -> Run:
         gold_digest=first.gold_digest,
         gold_files=first.gold_files,
         repeat=first.repeat,
+        models=ModelCalls.total(run.models for run in shards),
         stages=first.stages,
         unprovided=first.unprovided,
         started_at=min((run.started_at for run in shards if run.started_at), default=datetime.now(UTC)),

@@ -5,7 +5,8 @@ from random import Random
 
 import pytest
 
-from recallwright.askers.traces.store import MAX_TRACE_SPANS, Progress, SpanStore
+from recallwright.askers.traces.store import MAX_TRACE_SPANS, SpanStore
+from recallwright.capture.indirect import Progress
 from recallwright.capture.spans.span import digest_of
 from recallwright.core.errors import CaptureError, FatalCaptureError, NoHitsError
 from tests.askers.traces.sdk import PARENT, App, config_with

@@ -14,6 +14,7 @@ from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExport
 
 from recallwright.askers.traces import receiver
 from recallwright.core.errors import RecallwrightError
+from recallwright.listening.server import serving
 from tests.askers.traces.sdk import App
 from tests.live.frameworks import free_port
 
@@ -37,10 +38,17 @@ class Sink:
         self.add, self.refuse = self.spans.extend, self.refusals.append
 
 
+def listen_on(address):
+    return serving(receiver.Receiver(Sink()), [address], "capture.traces")
+
+
 @pytest.fixture
 def sink():
     sink, address = Sink(), f"127.0.0.1:{free_port()}"
-    with receiver.serving([address], sink), httpx.Client(base_url=f"http://{address}", trust_env=False) as client:
+    with (
+        serving(receiver.Receiver(sink), [address], "capture.traces"),
+        httpx.Client(base_url=f"http://{address}", trust_env=False) as client,
+    ):
         sink.url, sink.post = f"http://{address}", client.post
         yield sink
 
@@ -109,7 +117,7 @@ def test_exports_past_the_rate_are_refused(sink, monkeypatch):
 def test_a_busy_port_is_named():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         address = f"127.0.0.1:{taken.getsockname()[1]}"
-        with pytest.raises(RecallwrightError, match=f"{address}.*traces.listen"), receiver.serving([address], Sink()):
+        with pytest.raises(RecallwrightError, match=f"{address}.*traces.listen"), listen_on(address):
             pass
 
 
@@ -117,5 +125,5 @@ def test_the_port_is_free_again_although_an_exporter_kept_its_connection():
     address = f"127.0.0.1:{free_port()}"
     with httpx.Client(trust_env=False) as client:
         for _ in range(2):
-            with receiver.serving([address], Sink()):
+            with listen_on(address):
                 assert client.post(f"http://{address}/v1/traces", headers=PROTOBUF).status_code == 200

@@ -14,7 +14,8 @@ from recallwright.askers.browser.dom import read_page
 from recallwright.askers.browser.tap import Listener, Tap
 from recallwright.askers.browser.traffic import describe_traffic
 from recallwright.askers.browser.watching import AnswerWatch, PageErrors
-from recallwright.askers.traces.page import PageTracing
+from recallwright.askers.indirect.page import PageTracing
+from recallwright.askers.indirect.source import indirect_source
 from recallwright.capture.completion import Timing
 from recallwright.capture.exchange import Exchange, tidy
 from recallwright.capture.reader import Reader
@@ -90,7 +91,8 @@ class Conversation:
         """This is when the conversation's first question was sent."""
         self.errors = PageErrors(page)
         self._answers = config.chat.answer
-        self._tracing = PageTracing(page, config.settings) if reader.capture.traces else None
+        source = indirect_source(config.settings)
+        self._tracing = PageTracing(page, config.settings, source) if source else None
         self._page, self._reader, self._locate = page, reader, locate
         self._own: set[str] = set()
         self._on_page: set[str] = set()

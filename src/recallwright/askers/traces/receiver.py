@@ -1,24 +1,16 @@
 """Receives OTLP exports. One port takes HTTP, as protobuf or JSON, and gRPC, which is HTTP/2 with a prefix."""
 
-import asyncio
 import json
-import logging
-import socket
 import zlib
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from threading import Thread
+from collections.abc import Sequence
 from time import monotonic
-from typing import Any, Protocol
+from typing import Protocol
 
 # Imported so that a missing extra is reported at the start, and not at the first export.
 import opentelemetry.proto.collector.trace.v1.trace_service_pb2  # noqa: F401
-from hypercorn.asyncio import serve
-from hypercorn.config import Config as ServerConfig
 
 from recallwright.capture.spans.otlp import NotOtlpError, RawSpan, spans_in_json, spans_in_protobuf
-from recallwright.config.traces import host_and_port
-from recallwright.core.errors import RecallwrightError
+from recallwright.listening.server import Message, Receive, Send, read_body
 
 MAX_EXPORT_MB = 32
 MAX_EXPORTS_PER_SECOND = 2_000
@@ -29,10 +21,6 @@ _STATUS_MESSAGE = 0x12
 _GRPC_PREFIX = 5
 _GRPC_STATUS = {200: b"0", 400: b"3", 404: b"12", 413: b"8", 415: b"12", 429: b"14"}
 _GZIP_OR_DEFLATE = 32 + zlib.MAX_WBITS
-
-Message = dict[str, Any]
-Receive = Callable[[], Awaitable[Message]]
-Send = Callable[[Message], Awaitable[None]]
 
 
 class Sink(Protocol):
@@ -64,7 +52,8 @@ class Receiver:
             if scope["method"] != "POST" or not path.endswith(_TRACES_PATHS + _OTHER_SIGNALS):
                 raise _RefusedError(404, "send spans by POST to /v1/traces")
             self._check_rate()
-            body = await _read(receive)
+            body = await read_body(receive, MAX_EXPORT_MB * 2**20)
+            _check_size(len(body or b""))
             # An app that is given one endpoint sends its metrics and logs there too.
             if body is not None and path.endswith(_TRACES_PATHS):
                 self._sink.add(_decode(body, kind, headers.get("content-encoding", "identity")))
@@ -82,17 +71,6 @@ class Receiver:
         if self._in_this_second > MAX_EXPORTS_PER_SECOND or self._at_once > MAX_EXPORTS_AT_ONCE:
             limits = f"{MAX_EXPORTS_PER_SECOND:,} exports a second, and {MAX_EXPORTS_AT_ONCE} at once"
             raise _RefusedError(429, f"the limit is {limits}")
-
-
-async def _read(receive: Receive) -> bytes | None:
-    """Gives the request's body, or None where the sender went away."""
-    body = bytearray()
-    while (message := await receive())["type"] == "http.request":
-        body += message.get("body", b"")
-        _check_size(len(body))
-        if not message.get("more_body"):
-            return bytes(body)
-    return None
 
 
 def _check_size(size: int) -> None:
@@ -145,44 +123,3 @@ async def _reply_by_grpc(send: Send, status: int, reason: str) -> None:
     await send({"type": "http.response.body", "body": b"" if reason else bytes(_GRPC_PREFIX)})
     trailers = [(b"grpc-status", _GRPC_STATUS[status]), (b"grpc-message", reason.encode())]
     await send({"type": "http.response.trailers", "headers": trailers})
-
-
-def _bind(address: str) -> socket.socket:
-    host, port = host_and_port(address)
-    try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OSError as error:
-        raise RecallwrightError(
-            f"capture.traces cannot listen on {address}: {error.strerror}. "
-            "Stop the collector, run or labelling page that is there, or set another capture.traces.listen."
-        ) from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
-
-
-@contextmanager
-def serving(addresses: Sequence[str], sink: Sink) -> Iterator[None]:
-    """Receives on a thread of its own. The ports take connections as soon as the block begins."""
-    config = ServerConfig()
-    with ExitStack() as stack:
-        listeners = [stack.enter_context(_bind(address)) for address in addresses]
-        config.bind = [f"fd://{listener.detach()}" for listener in listeners]
-    config.errorlog = logging.Logger("receiver", logging.CRITICAL)
-    config.graceful_timeout = 0
-    # An exporter keeps one connection, and may lose a batch if it is closed under it.
-    config.keep_alive_timeout, config.keep_alive_max_requests = 3600, 2**31
-    loop, stop = asyncio.new_event_loop(), asyncio.Event()
-    loop.set_exception_handler(lambda *_: None)
-
-    def run() -> None:
-        application: Any = Receiver(sink)
-        with asyncio.Runner(loop_factory=lambda: loop) as runner:
-            runner.run(serve(application, config, shutdown_trigger=stop.wait, mode="asgi"))
-
-    thread = Thread(target=run, name="recallwright-receiver", daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        loop.call_soon_threadsafe(stop.set)
-        thread.join(2)

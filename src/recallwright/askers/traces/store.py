@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from recallwright.askers.traces.loose_ends import MOMENT, NEXT_BATCH, Trace
 from recallwright.capture.completion import Reopened, Timing
+from recallwright.capture.indirect import Progress
 from recallwright.capture.spans.searches import Found, read_spans, the_one_trace
 from recallwright.capture.spans.span import Span
 from recallwright.capture.spans.tree import Tree, texts_given
@@ -25,16 +26,6 @@ _IDS_REMEMBERED = 100_000
 _NAMES_REMEMBERED = 100
 _PASS_IT_ON = "Instrument the app's web framework too, so that it follows the traceparent header."
 T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Progress:
-    """This is what the asker knows of a question whose reply has ended."""
-
-    elapsed: float
-    idle: float
-    """Counts the seconds since the reply ended, or since a socket last spoke."""
-    requests: tuple[str, ...] = ()
 
 
 @dataclass

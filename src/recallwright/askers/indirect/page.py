@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 from playwright.sync_api import Error, Page, Route
 
 from recallwright.app.greenlets import pause
-from recallwright.askers.traces.turn import TracedTurn
+from recallwright.askers.indirect.source import IndirectSource
+from recallwright.askers.indirect.turn import TracedTurn
 from recallwright.capture.completion import Timing
-from recallwright.capture.spans.reading import TraceReader
 from recallwright.config.settings import Settings
 from recallwright.core.question import Question
 
@@ -20,18 +20,17 @@ _SECONDS_BETWEEN_LOOKS = 0.02
 
 
 class PageTracing:
-    def __init__(self, page: Page, settings: Settings) -> None:
-        assert settings.capture.traces
-        self._page, self._reader = page, TraceReader(settings)
+    def __init__(self, page: Page, settings: Settings, source: IndirectSource) -> None:
+        self._page, self._source = page, source
         self._turn: TracedTurn | None = None
-        urls = [settings.use.base_url, settings.api.url if settings.api else "", *settings.capture.traces.origins]
+        urls = [settings.use.base_url, settings.api.url if settings.api else "", *source.origins]
         origins = "|".join(re.escape(origin) for origin in map(_origin, urls) if origin)
         # A header that is added by a route needs no CORS preflight. One added in the page would break the request.
         page.route(re.compile(f"^(?:{origins})/(?!{_ASSETS})"), self._mark)
 
     def begin(self, question: Question, timing: Timing) -> TracedTurn:
-        """Gives the question's turn, as soon as no equal question is in flight."""
-        turn = TracedTurn(self._reader, question, timing)
+        """Gives the question's turn, as soon as it may be asked."""
+        turn = TracedTurn(self._source, question, timing)
         try:
             while not turn.may_start():
                 pause(self._page, _SECONDS_BETWEEN_LOOKS)
