@@ -208,7 +208,8 @@ def weakenings(reference, queries, current):
     [
         ({"must": "a b c", "k": 3, "maxRank": 1, "tags": ["legal", "new"]}, None),
         ({"must": "a"}, "removed from mustRetrieve: b"),
-        ({"must": ["a", {"anyOf": ["b", "c"]}]}, "removed from mustRetrieve: b"),
+        ({"must": ["a", {"anyOf": ["b", "c"]}]}, None),
+        ({"must": [{"anyOf": ["a", "b"]}]}, "labels of mustRetrieve were joined"),
         ({"mustNotRetrieve": []}, "removed from mustNotRetrieve: old"),
         ({"tags": []}, "removed from tags: legal"),
         ({"floor": 0.5}, "floor lowered from 1 to 0.5"),
@@ -274,3 +275,29 @@ def test_stages_are_compared_label_by_label_once_the_labels_change():
 
 def test_a_reworded_question_that_finds_as_much_is_recorded_unsigned():
     assert update(baseline_of(GOOD), (query("good", query="Reworded?"), "a")).recorded == ["good"]
+
+
+DRAFT = {"must": [QUOTE], "floor": 0, "tags": ["generated"]}
+
+
+@pytest.mark.parametrize(
+    "review",
+    [
+        {"tags": []},
+        {"tags": [], "must": [{"anyOf": [QUOTE, {"document": "b", "quote": "other"}]}]},
+        {"tags": [], "query": "Reworded?"},
+        {"query": "Reworded?", "must": ["elsewhere"]},
+    ],
+    ids=["accepted", "an equally good hit", "reworded", "reworded and not found"],
+)
+def test_reviewing_a_draft_weakens_nothing_and_needs_no_signature(review):
+    old, reviewed = baseline_of(GOOD, (query(**DRAFT), TEXTS)), query(**DRAFT | review)
+    outcome = update(old, GOOD, (reviewed, TEXTS))
+    assert outcome.recorded == ["q"]
+    assert weakenings(old, [GOOD[0], reviewed], outcome.baseline) == []
+
+
+def test_a_label_that_gains_an_option_keeps_its_rank_in_the_baseline():
+    wider = query(must=[{"anyOf": [QUOTE, {"document": "b", "quote": "new"}]}], floor=0)
+    run = gate((wider, TEXTS[1:]), baseline=baseline_of((query(must=[QUOTE], floor=0), TEXTS)))
+    assert (run.queries[0].before.ranks, run.queries[0].status) == ((1,), "fail")

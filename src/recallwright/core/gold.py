@@ -15,6 +15,8 @@ from recallwright.core.models import Count, Day, Id, Model, Share, Signature, Te
 FORMAT_VERSION = 1
 DEFAULT_K = 5
 DEFAULT_FLOOR = 1.0
+GENERATED = "generated"
+"""The tag of a query that `gold generate` drafted, and nobody has reviewed."""
 PLACEHOLDER_NOTE = (
     "Written by `recallwright init`. The label is only the app's top hit: check it before you freeze this query."
 )

@@ -8,7 +8,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from recallwright.core.gold import GoldQuery, normalize_spaces
+from recallwright.core.gold import GENERATED, GoldQuery, normalize_spaces
 from recallwright.core.hits import Hit, Hits, Unit, Usage, ranks_of
 from recallwright.core.labels import Label, Target, fields_needed, key_of, names, options_of
 from recallwright.core.metrics import recall, within
@@ -62,6 +62,8 @@ class Entry(Record):
     askings: tuple[Asking, ...] = ()
     """The rates, from a run with `--repeat`. The ranks and recalls above are then the best that any asking had."""
     varied: bool = False
+    pending: bool = False
+    """`gold sync` drafted the query, and no accepted run has asked it yet."""
     placeholder: bool = False
     """It is the query that `init` drafted, which may go without a signature."""
     hits: Hits = ()
@@ -137,6 +139,11 @@ class Entry(Record):
         return not self.hits
 
     @property
+    def is_draft(self) -> bool:
+        """Says whether the query was generated, and nobody had reviewed it. Reviewing it may change it freely."""
+        return GENERATED in self.tags
+
+    @property
     def found(self) -> set[str]:
         pairs = zip(self.must_retrieve, self.ranks, strict=True)
         return {key_of(label) for label, rank in pairs if within(rank, self.k)}
@@ -176,7 +183,10 @@ class Entry(Record):
         return words(self) == words(query) and self.persona == query.persona
 
     def demands_the_same(self, query: "GoldQuery | Entry") -> bool:
-        return self.asks_the_same(query) and _demands(self) == _demands(query)
+        same_labels = len(query.must_retrieve) == len(self.ranks) and None not in map(
+            self._place_of, query.must_retrieve
+        )
+        return self.asks_the_same(query) and same_labels and _limits(self) == _limits(query)
 
     def excuses(self, entry: "Entry") -> bool:
         """Says whether all that the other entry fails and misses was signed for in this one."""
@@ -195,18 +205,19 @@ class Entry(Record):
 
     def rescore(self, query: "GoldQuery | Entry", returned: Hits) -> Before | str:
         """Scores this entry under the query's labels, or says why that cannot be known."""
+        if self.pending:
+            return "it is new, and the next `baseline update` records it"
         if not self.asks_the_same(query):
             return "the question has changed"
         if self.cut_at is not None and query.k > self.cut_at:
             return f"it keeps {self.cut_at} ranks, and k is now {query.k}"
-        known = set(map(key_of, self.must_retrieve))
         for label in query.must_retrieve:
-            if key_of(label) not in known and (obstacle := self._obstacle(label, query.k)):
+            if self._place_of(label) is None and (obstacle := self._obstacle(label, query.k)):
                 return obstacle
         places = self._places(query, returned)
         pairs = zip(query.must_retrieve, places, strict=True)
         ranks = tuple(self._kept_rank(label) if at is None else self.ranks[at] for label, at in pairs)
-        same_labels = None not in places and len(places) == len(known) and self.k == query.k
+        same_labels = None not in places and len(places) == len(self.ranks) and self.k == query.k
         last_ranks = _picked(self.last_ranks, places) if self.last_ranks else () if self.searches else ranks
         return Before(
             recall=recall(ranks, query.k) if ranks else None,
@@ -228,15 +239,28 @@ class Entry(Record):
         A label that has gone from both the query and the `returned` hits was renamed with the app's ids. A new label
         that the kept hits do not know takes its place, or a rename would turn every loss into a gain.
         """
-        known = {key_of(label): at for at, label in enumerate(self.must_retrieve)}
-        wanted = set(map(key_of, query.must_retrieve))
-        renamed = (
-            at for key, at in known.items() if key not in wanted and not _is_named(self.must_retrieve[at], returned)
+        places = list(map(self._place_of, query.must_retrieve))
+        gone = (
+            at for at, label in enumerate(self.must_retrieve) if at not in places and not _is_named(label, returned)
         )
-        return [
-            known[key_of(label)] if key_of(label) in known else None if self._kept_rank(label) else next(renamed, None)
-            for label in query.must_retrieve
-        ]
+        pairs = zip(query.must_retrieve, places, strict=True)
+        return [next(gone, None) if at is None and not self._kept_rank(label) else at for label, at in pairs]
+
+    def _place_of(self, label: Label) -> int | None:
+        """Finds the label, also after it has gained options. A draft's options come and go as its source is edited."""
+        if label in self.must_retrieve:
+            return self.must_retrieve.index(label)
+        options = set(map(key_of, options_of(label)))
+        for at, own in enumerate(self.must_retrieve):
+            had = set(map(key_of, options_of(own)))
+            if had <= options or (self.is_draft and had & options):
+                return at
+        return None
+
+    def keeps(self, labels: Sequence[Label]) -> list[bool]:
+        """Says of each must-label whether it is still among these."""
+        places = set(map(self._place_of, labels))
+        return [at in places for at in range(len(self.must_retrieve))]
 
     def _kept_rank(self, label: Label) -> int | None:
         plain = (option for option in options_of(label) if "text" not in fields_needed(option))
@@ -271,8 +295,9 @@ class Entry(Record):
             is_worse = old.asks_the_same(self) and bool(old.found & self.missing)
         else:
             is_worse = fell(before, before.askings, self, self.askings, self.k, self.ordered)
-        is_luck = bool(old.askings_for(self))
-        return is_worse or (not is_luck and len(self.found) < len(old.found)) or bool(self.hits and old.had - self.had)
+        may_find_less = old.is_draft or bool(old.askings_for(self))
+        finds_less = len(self.found) < len(old.found) and not may_find_less
+        return is_worse or finds_less or bool(self.hits and old.had - self.had)
 
 
 def _picked(ranks: Ranks, places: Sequence[int | None]) -> Ranks:
@@ -292,8 +317,8 @@ def _is_named(label: Label, hits: Sequence[Hit]) -> bool:
     return any(names(option, hit) for option in options_of(label) for hit in hits)
 
 
-def _demands(query: GoldQuery | Entry) -> object:
-    return set(map(key_of, query.must_retrieve)), query.k, query.floor, query.max_rank, set(query.answer_contains)
+def _limits(query: GoldQuery | Entry) -> object:
+    return query.k, query.floor, query.max_rank, set(query.answer_contains)
 
 
 class Baseline(Record):

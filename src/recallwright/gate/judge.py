@@ -73,7 +73,8 @@ class Judge:
         query = results[0].gold
         if any(each.leaks or not each.measured for each in results):
             return worst_of(results)
-        if not self._rates(query) and not self.policy.noisy:
+        awaits_rates = self.policy.noisy and (len(results) > 1 or not self._may_wait(query))
+        if not self._rates(query) and not awaits_rates:
             repeats = askings or (rates.grouped(map(rates.asking_of, results)) if len(results) > 1 else ())
             return worst_of(results).model_copy(update={"askings": repeats})
         test = self._test(query, rates.grouped(askings or map(rates.asking_of, results)))
@@ -153,8 +154,7 @@ class Judge:
         accepted = next((each for each in signed if each.holds_on(self.today)), None)
         notes = [] if accepted else [f"no longer accepted; it was by {each}" for each in signed]
         notes += self._overdue(entry, missing) if entry else ()
-        quarantined = query.quarantined_on(self.today)
-        unheld = bool(result.ranks) and query.floor == 0 and result.before is None and not quarantined
+        unheld = bool(result.ranks) and query.floor == 0 and result.before is None and not self._may_wait(query)
         status = _status(is_failed=bool(failing) and not accepted, is_unheld=unheld, is_known=bool(accepted))
         return result.model_copy(
             update={
@@ -162,11 +162,16 @@ class Judge:
                 "unheld": unheld,
                 "notes": tuple(dict.fromkeys((*result.notes, *notes))),
                 "accepted": accepted and Signature(**dict(accepted)),
-                "quarantined": quarantined,
+                "quarantined": query.quarantined_on(self.today),
                 "fixed": bool(entry and entry.failing and not failing),
                 "waived": status == "fail" and self._overrides(query, failing, missing),
             }
         )
+
+    def _may_wait(self, query: GoldQuery) -> bool:
+        """Says whether the query may go without anything to hold it: it is quarantined, or `gold sync` just added it."""
+        entry = self._entry(query)
+        return query.quarantined_on(self.today) or bool(entry and entry.pending)
 
     def _overdue(self, entry: Entry, missing: set[str]) -> Iterator[str]:
         if entry.is_overdue(self.today) and not entry.failing and entry.missing <= missing:

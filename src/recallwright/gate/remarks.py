@@ -17,7 +17,12 @@ _REMARKS: list[tuple[Level, Check, str, Callable[[QueryResult], object]]] = [
     ("warn", Check.SHORT, "got fewer than k hits", lambda each: each.ranks and 0 < each.retrieval.depth < each.gold.k),
     ("warn", Check.SLIPPED, "slipped past k, within gate.rankSlack", lambda each: each.slipped),
     ("info", Check.FIXED, "no longer failing; record it with `baseline update`", lambda each: each.fixed),
-    ("info", Check.DRAFTS, "not frozen, so marked as draft", lambda each: each.gold.frozen is None),
+    (
+        "info",
+        Check.DRAFTS,
+        "not frozen, so marked as draft",
+        lambda each: not (each.gold.frozen or each.gold.generated),
+    ),
 ]
 
 

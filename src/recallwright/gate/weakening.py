@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import date
 
-from recallwright.core.gold import GoldQuery
+from recallwright.core.gold import GENERATED, GoldQuery
 from recallwright.core.labels import describe, key_of
 from recallwright.core.models import EPSILON
 from recallwright.core.wording import join_first, pluralize
@@ -16,7 +16,7 @@ def weakened(reference: Baseline, queries: Sequence[GoldQuery], current: Baselin
     """Today's gold and baseline against `reference`, which in a PR is the target branch's baseline."""
     by_id = {query.id: query for query in queries}
     details = []
-    for old in (entry for entry in reference.queries if not entry.placeholder):
+    for old in (entry for entry in reference.queries if not (entry.placeholder or entry.pending)):
         changes = _demands_dropped(old, by_id[old.id], today) if old.id in by_id else ["the query was removed"]
         details += [f"{old.id}: {change}" for change in changes]
     if current is None:
@@ -48,17 +48,26 @@ def asks_less(old: Entry, query: GoldQuery, today: date) -> bool:
 
 
 def _demands_dropped(old: Entry, query: GoldQuery, today: date) -> Iterator[str]:
-    if not old.asks_the_same(query):
+    """Lists what the query no longer demands. A draft's question and labels are there to be corrected."""
+    if not old.is_draft and not old.asks_the_same(query):
         yield "the question or its persona changed"
+    pairs = zip(old.must_retrieve, old.keeps(query.must_retrieve), strict=True)
+    if not old.is_draft and (gone := [describe(label) for label, is_kept in pairs if not is_kept]):
+        yield f"removed from mustRetrieve: {join_first(gone)}"
+    elif not old.is_draft and 0 < len(query.must_retrieve) < len(old.must_retrieve):
+        yield "labels of mustRetrieve were joined"
     for kind, then, now in [
-        ("mustRetrieve", old.must_retrieve, query.must_retrieve),
         ("mustNotRetrieve", old.must_not_retrieve, query.must_not_retrieve),
         ("answerContains", old.answer_contains, query.answer_contains),
-        ("tags", old.tags, query.tags),
+        ("tags", old.tags, (*query.tags, GENERATED)),
     ]:
         kept = set(map(key_of, now))
         if gone := [describe(label) for label in then if key_of(label) not in kept]:
             yield f"removed from {kind}: {join_first(gone)}"
+    yield from _limits_eased(old, query, today)
+
+
+def _limits_eased(old: Entry, query: GoldQuery, today: date) -> Iterator[str]:
     if not old.must_retrieve and not query.no_answer:
         yield "noAnswer removed"
     if query.floor < old.floor:

@@ -137,7 +137,7 @@ def _remove_unasked(
     entries: dict[str, Entry], results: list[QueryResult], outcome: Acceptance, is_signed: bool
 ) -> None:
     for name in sorted(entries.keys() - {result.id for result in results}):
-        if is_signed or entries[name].placeholder:
+        if is_signed or entries[name].placeholder or entries[name].pending:
             outcome.removed.append(entries.pop(name).id)
         else:
             outcome.unsigned_cuts.append(name)
@@ -170,7 +170,7 @@ def _offers(
 
 def _offer(result: QueryResult, previous: Entry | None, run: Run, is_signed: bool) -> _Offer:
     entry = Entry.of(result)
-    if previous is None:
+    if previous is None or previous.pending:
         return _Offer(result, entry, None, is_worse=False)
     usage = (entry.usage or previous.usage) if is_signed else (previous.usage or entry.usage)
     entry = _with_unmeasured(entry, previous, result, run).model_copy(update={"usage": usage})

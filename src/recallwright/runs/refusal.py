@@ -67,7 +67,11 @@ def refuse_unmatched(results: list[QueryResult], entries: dict[str, Entry]) -> N
     """Refuses queries of which most find nothing, since a baseline of them would pass an app that is broken."""
     labelled = [each for each in results if each.ranks and not each.gold.is_placeholder]
     new = [
-        each for each in labelled if each.id not in entries or entries[each.id].must_retrieve != each.gold.must_retrieve
+        each
+        for each in labelled
+        if each.id not in entries
+        or entries[each.id].pending
+        or not all(entries[each.id].keeps(each.gold.must_retrieve))
     ]
     groups = [
         ("queries", labelled, _FEWEST_UNMATCHED),
