@@ -1,8 +1,8 @@
 """False alarms and cost of `gate.noisy`, from a seeded simulation that the gate's own code judges.
 
 A tenth of the queries are unsteady: each finds its label with a chance of its own, drawn evenly from 0 to 1. The others
-always do, and so add nothing to a difference or to its noise. They are left out, and the tolerances are multiplied by ten
-to match, which gives the same verdicts in a tenth of the time.
+always do, and so add nothing to a difference or to its noise. They are left out, and the tolerances are multiplied by
+ten to match, which gives the same verdicts in a tenth of the time.
 """
 
 import argparse

@@ -209,7 +209,7 @@ def weakenings(reference, queries, current):
         ({"must": "a b c", "k": 3, "maxRank": 1, "tags": ["legal", "new"]}, None),
         ({"must": "a"}, "removed from mustRetrieve: b"),
         ({"must": ["a", {"anyOf": ["b", "c"]}]}, None),
-        ({"must": [{"anyOf": ["a", "b"]}]}, "labels of mustRetrieve were joined"),
+        ({"must": [{"anyOf": ["a", "b"]}]}, "removed from mustRetrieve: b"),
         ({"mustNotRetrieve": []}, "removed from mustNotRetrieve: old"),
         ({"tags": []}, "removed from tags: legal"),
         ({"floor": 0.5}, "floor lowered from 1 to 0.5"),

@@ -169,7 +169,7 @@ class Judge:
         )
 
     def _may_wait(self, query: GoldQuery) -> bool:
-        """Says whether the query may go without anything to hold it: it is quarantined, or `gold sync` just added it."""
+        """Says whether nothing need hold the query yet: it is quarantined, or `gold sync` has just added it."""
         entry = self._entry(query)
         return query.quarantined_on(self.today) or bool(entry and entry.pending)
 

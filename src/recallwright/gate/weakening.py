@@ -54,8 +54,6 @@ def _demands_dropped(old: Entry, query: GoldQuery, today: date) -> Iterator[str]
     pairs = zip(old.must_retrieve, old.keeps(query.must_retrieve), strict=True)
     if not old.is_draft and (gone := [describe(label) for label, is_kept in pairs if not is_kept]):
         yield f"removed from mustRetrieve: {join_first(gone)}"
-    elif not old.is_draft and 0 < len(query.must_retrieve) < len(old.must_retrieve):
-        yield "labels of mustRetrieve were joined"
     for kind, then, now in [
         ("mustNotRetrieve", old.must_not_retrieve, query.must_not_retrieve),
         ("answerContains", old.answer_contains, query.answer_contains),
