@@ -203,3 +203,18 @@ def test_a_fork_without_a_key_gates_a_started_app_through_its_page_on_two_worker
     assert done.returncode == 0, done.output
     assert suite.best_hits == {name: name for name in QUESTIONS}
     assert suite.paid_for == []
+
+
+def test_init_offers_the_prompts_and_writes_a_suite_that_reads_them(suite):
+    new, url = suite.folder / "new", suite.config["use"]["baseURL"] + "/chat"
+    new.mkdir()
+    (new / "init.config.json").write_text(json.dumps({"models": {"listen": suite.config["models"]["listen"]}}))
+    init = ["init", "new", "--api", url, "--question", QUESTIONS["seats"]]
+    assert "--upstream URL" in suite.command(*init, "--prompts", "docs", status=2)
+    assert "in the app's prompts" in suite.command(*init, "--prompts", "docs", "--upstream", suite.upstream.url)
+    config = json.loads((new / "playwright.config.json").read_text())
+    assert (config["capture"], config["models"]["cache"]) == ({"prompts": {"source": "../docs"}}, ".recall-cache")
+    [query] = json.loads((new / "goldsets/gold.json").read_text())["queries"]
+    assert query["mustRetrieve"] == [{"document": "seats"}]
+    suite.app.base_url = suite.upstream.url
+    assert "--prompts YOUR_DOCUMENTS" in suite.command("init", "other", *init[2:], status=2)

@@ -11,6 +11,7 @@ import yaml
 from typer.testing import CliRunner
 
 from recallwright.cli.main import app
+from recallwright.gateway.cache import FILE as CACHE_FILE
 from recallwright.scaffold import ci
 from recallwright.scaffold.ci import recipe_files
 
@@ -142,3 +143,17 @@ def test_recallwright_is_required_by_its_origin_or_left_to_fill_in(origin, requi
     lines = recipe_files("github")[".github/recall-requirements.txt"].splitlines()
     assert [line for line in lines if not line.startswith("#")] == requirements
     assert ("Fill in" in ci.next_steps("github")) == (not requirements)
+
+
+@pytest.mark.parametrize("workflow", ["recall-pr", "recall-baseline"])
+def test_the_models_cache_is_restored_before_the_gate_and_saved_after_it(workflow):
+    steps = steps_of(workflow)
+    restore, save = (step for step in steps if step.get("uses", "").startswith("actions/cache/"))
+    [gate] = [step for step in steps if step.get("name") == "Run the gate"]
+    assert steps.index(restore) < steps.index(gate) < steps.index(save)
+    assert save["with"]["key"].startswith(restore["with"]["restore-keys"])
+    assert f"{restore['with']['path']}/{CACHE_FILE}" in save["if"]
+
+
+def test_the_nightly_run_goes_upstream():
+    assert "--no-cache" in arguments("recall-nightly", URL="https://app.test")

@@ -28,6 +28,10 @@ def init(
     traces: Annotated[
         str | None, option("--traces", "ADDRESS", "Read the hits from OpenTelemetry spans sent to this host and port.")
     ] = None,
+    prompts: Annotated[
+        Path | None, option("--prompts", "SOURCE", "Read the hits from the app's prompts, which quote these documents.")
+    ] = None,
+    upstream: Annotated[str | None, option("--upstream", "URL", "With --prompts, the API of the app's models.")] = None,
 ) -> None:
     """Write a config and a gold set for your app, or CI recipes. Nothing is overwritten."""
     from recallwright.scaffold.ci import next_steps, recipe_files
@@ -36,10 +40,12 @@ def init(
     app = url or api
     if sum(map(bool, (url, api, demo))) > 1:
         raise RecallwrightError("--url, --api and --demo each write a config. Give one of them.")
-    if not app and (preset or question or pick or traces):
+    if not app and (preset or question or pick or traces or prompts):
         raise RecallwrightError(
-            "--preset, --question, --pick and --traces describe your app. Add --url URL or --api URL."
+            "--preset, --question, --pick, --traces and --prompts describe your app. Add --url URL or --api URL."
         )
+    if upstream and not prompts:
+        raise RecallwrightError("--upstream goes with --prompts. For a cache alone, add models to the config.")
     if not (app or demo or ci):
         raise RecallwrightError("Say what to write: --url URL or --api URL for your app, --demo, or --ci github.")
     files = (demo_files() if demo else {}) | (recipe_files(ci.value, demo) if ci else {})
@@ -48,6 +54,8 @@ def init(
         from recallwright.scaffold.discover.draft import ConfigDraft
 
         draft = ConfigDraft.start(folder, app.strip(), preset, bool(api), traces and traces.strip())
+        if prompts:
+            draft = draft.reading_prompts(prompts, upstream and upstream.strip())
         files |= discover(draft, question and question.strip(), pick, typer.echo)
     written = write_new(folder, files)
     there = "" if folder.resolve() == Path.cwd() else f"cd {shlex.quote(str(folder))} && "

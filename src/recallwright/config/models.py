@@ -9,11 +9,12 @@ from pydantic import Field, model_validator
 from recallwright.config.fields import Address, File, Regex, Url, reachable
 from recallwright.core.models import Count, Model
 
+LISTEN = "127.0.0.1:4319"
 _KEY = "OPENAI_API_KEY"
 
 
 class Models(Model):
-    listen: Address = "127.0.0.1:4319"
+    listen: Address = LISTEN
     """For the length of a run, `http://LISTEN/v1/X` is passed to `UPSTREAM/X`."""
     upstream: Url = Field(repr=False)
     """The base URL of the models' own API, such as https://api.openai.com/v1."""

@@ -83,12 +83,13 @@ def _settings(observation: Observation, chosen: HitList | None, say: Say) -> Sec
         chat = chat | {key: known["chat"][key] for key in ("input", "send")[: 1 + observation.on_page[preset]]}
     if preset != draft.preset and draft.preset:
         say(f"The traffic does not fit the preset {draft.preset}, so it is left out.")
-    capture = chosen.capture if chosen else {} if draft.is_traced else known["capture"]
+    capture = chosen.capture if chosen else {} if draft.is_indirect else known["capture"]
     fields = [f"{key} {capture[key]}" for key in ("id", "document", "text", "score", "page") if key in capture]
+    elsewhere = "traces" if draft.is_traced else "prompts"
     rows = {
         "Preset": preset,
         **(_page_rows(chat) if chat else _endpoint_rows(draft.given["api"])),
-        "Hits": "in the app's traces" if draft.is_traced else chosen and str(chosen),
+        "Hits": f"in the app's {elsewhere}" if draft.is_indirect else chosen and str(chosen),
         "Fields": chosen and ", ".join(fields),
     }
     say("\n".join(f"{name:<9} {one_line(value)}" for name, value in rows.items() if value))

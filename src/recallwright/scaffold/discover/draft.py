@@ -1,5 +1,6 @@
 """The config that `init` is working out, and the files of the suite that it becomes."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -23,8 +24,9 @@ GOLD = "goldsets/gold.json"
 BASELINE = "goldsets/baseline.json"
 _UNKNOWN = "to be found by init"
 _TIMEOUT_MS = 60_000
-_ORDER = ("$schema", "preset", "use", "timeout", "chat", "api", "capture")
-_SECTIONS = ("chat", "api", "capture")
+_ORDER = ("$schema", "preset", "use", "timeout", "chat", "api", "models", "capture")
+_SECTIONS = ("chat", "api", "models", "capture")
+_CACHE = {"cache": ".recall-cache"}
 _DEFAULTS = {"combine": "last", "order": "wire"}
 
 Section = dict[str, Any]
@@ -62,6 +64,19 @@ class ConfigDraft:
             flags["capture"] = {"traces": {"listen": traces}}
         return cls(folder, overlay({section: {}} | hints | {"goldsets": [GOLD]}, flags))
 
+    def reading_prompts(self, source: Path, upstream: str | None) -> "ConfigDraft":
+        """Takes the hits from the prompts. The upstream is never assumed, since the app's key is sent to it."""
+        if not source.exists():
+            raise RecallwrightError(f"--prompts {source} does not exist. Name the documents that the app searches.")
+        if not (upstream or self.gives("models", "upstream")):
+            raise RecallwrightError(
+                "--prompts needs --upstream URL: the API that the app's calls go on to, such as "
+                "https://api.openai.com/v1."
+            )
+        prompts = {"source": Path(os.path.relpath(source, self.folder)).as_posix()}
+        models = ({"upstream": upstream} if upstream else {}) | ({} if self.gives("models", "cache") else _CACHE)
+        return replace(self, given=overlay(self.given, {"capture": {"prompts": prompts}, "models": models}))
+
     @property
     def preset(self) -> str | None:
         return self.given.get("preset")
@@ -80,9 +95,14 @@ class ConfigDraft:
         return self.given.get("capture", {}).get("traces") is not None
 
     @property
+    def is_indirect(self) -> bool:
+        """Tells whether the hits come from the app's traces or prompts, and not from its replies."""
+        return self.is_traced or self.given.get("capture", {}).get("prompts") is not None
+
+    @property
     def knows_hits(self) -> bool:
         """Tells whether the user has said where the hits are."""
-        return self.is_traced or self.gives("capture", "dom") or self.gives("capture", "hits")
+        return self.is_indirect or self.gives("capture", "dom") or self.gives("capture", "hits")
 
     def gives(self, section: str, key: str) -> bool:
         """Tells whether the user has written this setting, which init then leaves as it is."""
@@ -100,7 +120,7 @@ class ConfigDraft:
 
     def finished(self, preset: str | None, chat: Section | None, capture: Section) -> Section:
         """Says only what the preset does not. Without a chat, the preset is left out, because it would add one."""
-        named = _named(preset if chat and not self.is_traced else None)
+        named = _named(preset if chat and not self.is_indirect else None)
         under = read_preset(named["preset"]) if named else {}
         found = {
             "$schema": "schemas/config.schema.json",

@@ -19,7 +19,7 @@ from recallwright.core.gold import DEFAULT_K
 from recallwright.files.reading import display_path
 from recallwright.scaffold.discover.draft import HINTS, ConfigDraft, Section
 from recallwright.scaffold.discover.hit_lists import HitList, find_candidates
-from recallwright.scaffold.discover.observation import OTHER_QUESTION, Observation, Say
+from recallwright.scaffold.discover.observation import FROM_PROMPTS, OTHER_QUESTION, Observation, Say
 from recallwright.scaffold.discover.recording import Recording
 
 _QUERY = "{{query}}"
@@ -49,6 +49,7 @@ def observe_endpoint(draft: ConfigDraft, questions: tuple[str, ...], say: Say) -
             f"Give a --question that the app's documents answer, or put the request in {display_path(hints)}, "
             f"such as {example}. For a GET, write {_QUERY} in the URL.",
             "If the reply has only an answer, and the app has OpenTelemetry traces, add --traces ADDRESS.",
+            f"Without traces, read {FROM_PROMPTS}",
         ]
         raise RecallwrightError("\n".join(lines))
 

@@ -23,7 +23,7 @@ from recallwright.scaffold.discover.visit import PASSWORD, USERNAME, NoChatError
 from recallwright.scaffold.suite import write_new
 
 _FOR_LOGIN = "sign-in.config.json"
-# Spans of this first question may arrive late, so it must be one that is not asked again.
+# Spans or prompts of this first question may arrive late, so it must be one that is not asked again.
 _BEFORE_TRACING = "What can you help me with?"
 
 
@@ -70,10 +70,10 @@ def _ways_in(draft: ConfigDraft, has_form: bool) -> str:
 def _ask(scout: Scout, draft: ConfigDraft, questions: tuple[str, ...], say: Say) -> Observation:
     question, presets = questions[0], draft.presets
     captures = {name: preset["capture"] for name, preset in presets.items()}
-    typed = _BEFORE_TRACING if draft.is_traced else question
+    typed = _BEFORE_TRACING if draft.is_indirect else question
     box = scout.open()
     on_page = scout.type(box, typed, {name: preset["chat"] for name, preset in presets.items()})
-    if not draft.is_traced and (drawn := next((name for name in on_page if "dom" in captures[name]), None)):
+    if not draft.is_indirect and (drawn := next((name for name in on_page if "dom" in captures[name]), None)):
         draft = draft.adding(preset=drawn)
     is_known = draft.knows_hits or "dom" in captures.get(draft.preset or "", ())
 

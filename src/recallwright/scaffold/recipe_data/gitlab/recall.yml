@@ -24,6 +24,10 @@ recall-gate:
   extends: .recall
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+  cache:
+    key: recall-models
+    paths: [.recall-cache] # The config's models.cache.
+    when: always
   script:
     - git fetch --depth 1 origin "$CI_MERGE_REQUEST_DIFF_BASE_SHA"
     - python .gitlab/scripts/recall_git.py compare FETCH_HEAD target-baseline.json
@@ -38,7 +42,7 @@ recall-nightly:
   rules:
     - if: $CI_PIPELINE_SOURCE == "schedule" && $RECALL_LIVE_PROFILE
   script:
-    - recallwright run "--profile=$RECALL_LIVE_PROFILE"
+    - recallwright run --no-cache "--profile=$RECALL_LIVE_PROFILE"
   after_script:
     - test -n "$RECALL_BOT_TOKEN" || exit 0
     - python .gitlab/scripts/recall_git.py fetch-history

@@ -31,11 +31,26 @@ jobs:
 
       - uses: ./.github/actions/recall-setup
 
+      - name: Restore the models' replies
+        uses: actions/cache/restore@v5
+        with:
+          path: .recall-cache # The config's models.cache.
+          key: recall-models-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: recall-models-
+
       - name: Run the gate
         run: recallwright run ${BY:+"--override-by=$BY" "--override-reason=$REASON"}
         env:
           BY: ${{ steps.merged.outputs.by }}
           REASON: ${{ steps.merged.outputs.reason }}
+          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }} # For the app.
+
+      - name: Keep the models' replies for every pull request
+        if: ${{ !cancelled() && hashFiles('.recall-cache/replies.sqlite') != '' }}
+        uses: actions/cache/save@v5
+        with:
+          path: .recall-cache
+          key: recall-models-${{ github.run_id }}-${{ github.run_attempt }}
 
       - name: Update the baseline
         run: recallwright baseline update recall-results

@@ -28,7 +28,7 @@ jobs:
         id: gate
         run: |
           : "${URL:-${PROFILE:?Set the repository variable RECALL_LIVE_URL or RECALL_LIVE_PROFILE.}}"
-          recallwright run ${URL:+"--base-url=$URL"} ${PROFILE:+"--profile=$PROFILE"}
+          recallwright run --no-cache ${URL:+"--base-url=$URL"} ${PROFILE:+"--profile=$PROFILE"}
         env:
           URL: ${{ vars.RECALL_LIVE_URL }}
           PROFILE: ${{ vars.RECALL_LIVE_PROFILE }}

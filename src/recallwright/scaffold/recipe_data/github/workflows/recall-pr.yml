@@ -44,6 +44,14 @@ jobs:
       - if: steps.plan.outputs.gate != 'skip'
         uses: ./.github/actions/recall-setup
 
+      - name: Restore the models' replies
+        if: steps.plan.outputs.gate != 'skip'
+        uses: actions/cache/restore@v5
+        with:
+          path: .recall-cache # The config's models.cache.
+          key: recall-models-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: recall-models-
+
       - name: Run the gate
         if: steps.plan.outputs.gate != 'skip'
         run: >-
@@ -54,7 +62,15 @@ jobs:
           AGAINST: ${{ steps.plan.outputs.against }}
           BY: ${{ steps.plan.outputs.by }}
           REASON: ${{ steps.plan.outputs.reason }}
+          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }} # For the app. A fork gets none, and has only the cache.
           # Add each secret that the config reads as ${NAME}. Dependabot's pull requests get only Dependabot secrets.
+
+      - name: Keep the models' replies for this pull request's next push
+        if: ${{ !cancelled() && hashFiles('.recall-cache/replies.sqlite') != '' }}
+        uses: actions/cache/save@v5
+        with:
+          path: .recall-cache
+          key: recall-models-${{ github.run_id }}-${{ github.run_attempt }}
 
       - id: results
         if: ${{ !cancelled() && steps.plan.outputs.gate != 'skip' }}
