@@ -2,12 +2,13 @@
 
 import hashlib
 import json
+import re
 import unicodedata
 from collections import Counter
 from datetime import date
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StrictBool, field_validator, model_validator
+from pydantic import BeforeValidator, Field, StrictBool, WithJsonSchema, field_validator, model_validator
 
 from recallwright.core.labels import Label, describe, key_of, options_of
 from recallwright.core.models import Count, Day, Id, Model, Share, Signature, Text
@@ -23,6 +24,24 @@ PLACEHOLDER_NOTE = (
 """`init` marks the query that it writes with this text, as `meta.draft`."""
 
 Grades = dict[Id, Annotated[int | float, Field(gt=0)]]
+VAR_NAME = r"[\w-]+"
+
+
+def _as_vars(given: Any) -> Any:
+    """Reads a whole number as its digits, as it does in an id, and refuses a name that no placeholder could hold."""
+    if not isinstance(given, dict):
+        return given
+    for name in given:
+        if not re.fullmatch(VAR_NAME, str(name)):
+            raise ValueError(f'the name "{name}" cannot stand in {{{{vars.NAME}}}}. Use letters, digits, _ and -')
+    return {name: str(value) if type(value) is int else value for name, value in given.items()}
+
+
+Vars = Annotated[
+    dict[str, Text],
+    BeforeValidator(_as_vars),
+    WithJsonSchema({"type": "object", "additionalProperties": {"type": ["string", "integer"], "minLength": 1}}),
+]
 
 
 def normalize_spaces(text: str) -> str:
@@ -59,6 +78,8 @@ class GoldQuery(Model):
     query: Text
     history: tuple[Text, ...] = Field(default=(), max_length=50)
     """Earlier questions of the same conversation. Only the last turn is scored."""
+    vars: Vars = Field(default_factory=dict)
+    """Text for `{{vars.NAME}}` in the config. The same question with other values is another query."""
     must_retrieve: tuple[Label, ...] = ()
     should_retrieve: tuple[Label, ...] = ()
     """Reported, never blocking."""
@@ -114,6 +135,7 @@ class GoldQuery(Model):
             "floor": float(self.floor),
             "maxRank": self.max_rank,
             "persona": self.persona,
+            "vars": self.vars,
         }
         canonical = json.dumps({name: value for name, value in demands.items() if value}, sort_keys=True)
         return "v1:" + hashlib.sha256(canonical.encode()).hexdigest()[:16]
@@ -152,6 +174,7 @@ class QueuedQuestion(Model):
     id: Id | None = None
     query: Text
     history: tuple[Text, ...] = ()
+    vars: Vars = Field(default_factory=dict)
     tags: tuple[Id, ...] = ()
     persona: Id | None = None
     count: Count | None = None

@@ -1,6 +1,7 @@
 """A question as it is put to the app."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from recallwright.core.gold import DEFAULT_K
 
@@ -15,6 +16,8 @@ class Question:
     wants_answer: bool = False
     watch_id: str | None = None
     """Names an asking that is repeated if more arrives for it later. Without one, the turn itself waits for that."""
+    vars: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """The values for `{{vars.NAME}}`."""
 
 
 @dataclass(frozen=True)

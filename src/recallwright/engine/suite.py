@@ -85,7 +85,7 @@ class Suite:
         gate = self.config.settings.gate
         checks_answer = gate.answers or gate.judge or query.answer_contains or (query.no_answer and gate.abstention)
         wants_answer = persona is None and bool(checks_answer)
-        return Question(query.query, query.history, persona or query.persona, query.k, wants_answer)
+        return Question(query.query, query.history, persona or query.persona, query.k, wants_answer, vars=query.vars)
 
     def scope_of(self, selected: Collection[str]) -> Scope:
         return "shard" if self.options.shard else "full" if len(selected) == len(self.queries) else "subset"

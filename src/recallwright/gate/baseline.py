@@ -31,6 +31,7 @@ class Entry(Record):
     id: str
     query: str
     history: tuple[str, ...] = ()
+    vars: dict[str, str] = Field(default_factory=dict)
     persona: str | None = None
     k: int
     floor: float
@@ -87,6 +88,7 @@ class Entry(Record):
             id=gold.id,
             query=gold.query,
             history=gold.history,
+            vars=gold.vars,
             persona=gold.persona,
             k=gold.k,
             floor=gold.floor,
@@ -180,7 +182,7 @@ class Entry(Record):
         def words(asked: "GoldQuery | Entry") -> list[str]:
             return list(map(normalize_spaces, (*asked.history, asked.query)))
 
-        return words(self) == words(query) and self.persona == query.persona
+        return words(self) == words(query) and self.persona == query.persona and self.vars == query.vars
 
     def demands_the_same(self, query: "GoldQuery | Entry") -> bool:
         same_labels = len(query.must_retrieve) == len(self.ranks) and None not in map(

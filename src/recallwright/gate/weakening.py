@@ -42,7 +42,7 @@ def asks_less(old: Entry, query: GoldQuery, today: date) -> bool:
 
     A reworded question, or a label in the place of another, demands as much, and is judged by what it finds.
     """
-    same = {"query": query.query, "history": query.history, "quarantined": True}
+    same = {"query": query.query, "history": query.history, "vars": query.vars, "quarantined": True}
     swapped = {"must_retrieve": query.must_retrieve} if len(query.must_retrieve) >= len(old.must_retrieve) > 0 else {}
     return not old.placeholder and any(_demands_dropped(old.model_copy(update=same | swapped), query, today))
 

@@ -4,7 +4,7 @@ import hashlib
 import re
 from bisect import bisect
 from collections import defaultdict
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 from recallwright.core.gold import GoldQuery, GoldSet, QueuedQuestion
 from recallwright.core.quotes import normalise
@@ -15,24 +15,33 @@ _SLUG_LENGTH = 40
 _DIGEST_LENGTH = 6
 
 
-def question_key(question: str, history: Sequence[str] = (), persona: str | None = None) -> str:
-    """Returns a key that is equal where a persona asks the same, whatever the case, spacing or closing punctuation."""
+def question_key(
+    question: str, history: Sequence[str] = (), persona: str | None = None, vars: Mapping[str, str] | None = None
+) -> str:
+    """Returns a key that is equal where a persona asks the same, whatever the case, spacing or closing punctuation.
+
+    Its `vars` must be exactly the same, because they name things in the app.
+    """
     turns = [normalise(turn).rstrip(" ?!.。") or normalise(turn) for turn in (*history, question)]
-    return "\x1f".join([persona or "", *turns])
+    return "\x1f".join([persona or "", *turns]) + (f"\x1e{sorted(vars.items())}" if vars else "")
 
 
 def asked_by(entry: GoldQuery | QueuedQuestion) -> str:
-    return question_key(entry.query, entry.history, entry.persona)
+    return question_key(entry.query, entry.history, entry.persona, entry.vars)
 
 
 def derive_id(
-    question: str, history: Sequence[str] = (), persona: str | None = None, taken: Container[str] = ()
+    question: str,
+    history: Sequence[str] = (),
+    persona: str | None = None,
+    taken: Container[str] = (),
+    vars: Mapping[str, str] | None = None,
 ) -> str:
     """Makes an id of the question's first words and a digest of it, so that it never depends on other queries."""
     words = "-".join(re.findall(r"[^\W_]+", normalise(question).replace("'", "")))
     room = _SLUG_LENGTH if words.isascii() else _SLUG_LENGTH // 2
     slug = words if len(words) <= room else words[: room + 1].rpartition("-")[0] or words[:room]
-    digest = hashlib.sha256(question_key(question, history, persona).encode(errors="replace")).hexdigest()
+    digest = hashlib.sha256(question_key(question, history, persona, vars).encode(errors="replace")).hexdigest()
     derived = candidate = f"{slug or 'query'}-{digest[:_DIGEST_LENGTH]}"
     copy = 1
     while candidate in taken:

@@ -42,7 +42,7 @@ def near_duplicates(queries: Sequence[GoldQuery]) -> list[list[GoldQuery]]:
     # Queries meet through the words that they share, so that no query is compared with every other.
     sharing: dict[int, list[tuple[int, str]]] = defaultdict(list)
     for at, query in enumerate(queries):
-        words, context = frozenset(gist(query.query)), question_key("", query.history, query.persona)
+        words, context = frozenset(gist(query.query)), question_key("", query.history, query.persona, query.vars)
         for odd in ("", *(words if 1 < len(words) <= _MOST_WORDS else ())):
             sharing[hash((context, words - {odd}))].append((at, odd))
     for members in (each for each in sharing.values() if len(each) > 1):

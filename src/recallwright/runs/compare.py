@@ -67,7 +67,7 @@ def compare_runs(old: Side, new: Side, queries: Sequence[GoldQuery], judge: Judg
 
 def _entry_of(judge: Judge, query: GoldQuery, was: Stored) -> Entry:
     asked = was.gold if isinstance(was, QueryResult) else query
-    as_asked = query.model_copy(update={"query": asked.query, "history": asked.history, "persona": asked.persona})
+    as_asked = query.model_copy(update={name: getattr(asked, name) for name in ("query", "history", "vars", "persona")})
     result = _judged(judge, as_asked, was)
     if not result.measured:
         raise RecallwrightError(f"{query.id} cannot be scored in the old run: {result.error}")
