@@ -13,8 +13,8 @@ from recallwright.files.reading import display_path
 from recallwright.reports.query_text import list_hits
 from recallwright.scaffold.discover.draft import HINTS, ConfigDraft, Section, amended
 from recallwright.scaffold.discover.fields import looks_generated
-from recallwright.scaffold.discover.habits import differ, has_distances, searches_several_times
 from recallwright.scaffold.discover.observation import OTHER_QUESTION, Observation, Say, other_sources
+from recallwright.scaffold.discover.observed_hits import differ, has_distances, searches_several_times
 
 _NO_CONTRACT = (
     "No index contract was found, so a swapped embedding model would show only as lost recall. If an endpoint "

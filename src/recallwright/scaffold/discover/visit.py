@@ -31,7 +31,7 @@ from recallwright.scaffold.discover.recording import Recording
 USERNAME, PASSWORD = "RECALLWRIGHT_USERNAME", "RECALLWRIGHT_PASSWORD"
 _SIGN_IN = "role=button[name=/sign.?in|log.?in|continue with/i]"
 _LOOK_MS = 250
-_PATIENCE_MS = 2000
+_TO_REACT_MS = 2000
 # Seconds of quiet.
 _LOADED = 0.5
 _AFTER_END = 1.0
@@ -136,9 +136,9 @@ class Scout:
         """Clicks, and gives the box that appears if it is likelier to be the chat."""
         with suppress(Error):
             with self._settling():
-                self.page.locator(entrance.selector).click(timeout=_PATIENCE_MS)
+                self.page.locator(entrance.selector).click(timeout=_TO_REACT_MS)
             began = monotonic()
-            while monotonic() - began < _PATIENCE_MS / 1000:
+            while monotonic() - began < _TO_REACT_MS / 1000:
                 box = find_box(self.page)
                 if box and (before is None or _is_likelier(box, before, entrance)):
                     return box
@@ -225,9 +225,9 @@ class Scout:
             # A Clear button may clear something else, so it counts only if the question is seen to go.
             if control.points <= _CLEAR and not said.first.is_visible():
                 return
-            control.element.click(timeout=_PATIENCE_MS)
-            said.first.wait_for(state="hidden", timeout=_PATIENCE_MS)
-            box.frame.locator(box.selector).click(trial=True, timeout=_PATIENCE_MS)
+            control.element.click(timeout=_TO_REACT_MS)
+            said.first.wait_for(state="hidden", timeout=_TO_REACT_MS)
+            box.frame.locator(box.selector).click(trial=True, timeout=_TO_REACT_MS)
             # Some pages show the control only while there is a conversation.
             if options in urlsplit(self.page.url).query and box.frame.locator(control.selector).count() <= 1:
                 self.chat["newChat"] = control.selector

@@ -1,7 +1,7 @@
 import pytest
 
 from recallwright.core.hits import Hit, Retrieval
-from recallwright.scaffold.discover.habits import differ
+from recallwright.scaffold.discover.observed_hits import differ
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Reads an app's habits from the retrievals that `init` has seen."""
+"""Tells how an app searches, from the retrievals that `init` has seen."""
 
 from collections.abc import Sequence
 from itertools import pairwise
