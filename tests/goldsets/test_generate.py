@@ -65,7 +65,11 @@ def test_too_few_passages_is_an_error_that_counts_the_rejections():
         write(Path(f"docs/{name}.md"), "Contact our support team whenever anything remains unclear.")
     said = generate("docs", 5, status=2)
     assert "has 2 of the 5 queries" in said
-    assert "2  other documents share the passage" in said
+    assert "2  the passage stands in several places" in said
+
+
+def test_without_a_count_a_small_corpus_gives_what_there_is():
+    assert "has 2 of them" in gold("generate", "docs", "--to", GOLD)
 
 
 @pytest.mark.parametrize(
@@ -80,7 +84,8 @@ def test_too_few_passages_is_an_error_that_counts_the_rejections():
 )
 def test_any_script_gets_a_question(text):
     generate(write_lines(Path("docs.jsonl"), [{"_id": 7, "text": text}]), 1)
-    assert read(GOLD)["queries"][0]["mustRetrieve"] == [{"document": "7", "quote": text}]
+    (query,) = load_queries([GOLD])
+    assert rank_of(query.must_retrieve[0], [Hit("chunk", "7", text)])
 
 
 @pytest.mark.parametrize(
@@ -94,14 +99,14 @@ def test_any_script_gets_a_question(text):
     ],
 )
 def test_a_quote_is_prose_and_crosses_no_markup(text, quotes):
-    assert [each.quote for each in sentences_of(SourceDocument("a", text))] == quotes
+    assert [part for each in sentences_of(SourceDocument("a", text)) for part in each.stretches] == quotes
 
 
 @settings(derandomize=True, max_examples=100, deadline=None, database=None)
 @given(st.lists(st.sampled_from(["word ", "End. ", "**", "`", "<b>", "</p>", "\n\n", "# ", "退款。", "&amp;", "|"])))
 def test_a_quote_is_always_part_of_its_sentence(parts):
     for sentence in sentences_of(SourceDocument("a", "".join(parts) + "\n\nOne two three four.")):
-        assert sentence.quote in sentence.text
+        assert all(part in sentence.text for part in sentence.stretches)
 
 
 def start_suite(top_hit, **capture):
@@ -114,7 +119,12 @@ def start_suite(top_hit, **capture):
 
 def tax_label():
     assert "first" not in [query["id"] for query in read(GOLD)["queries"]]
-    return next(query for query in read(GOLD)["queries"] if "tax" in query["generated"]["source"])["mustRetrieve"][0]
+    (label,) = next(query for query in read(GOLD)["queries"] if "tax" in query["generated"]["source"])["mustRetrieve"]
+    return json.loads(json.dumps(label), object_hook=with_whole_sentence)
+
+
+def with_whole_sentence(label):
+    return label | {"quote": TAX} if label.get("quote", "no quote") in TAX else label
 
 
 def quoted(name):
@@ -171,6 +181,18 @@ def test_replacing_mends_the_names_and_keeps_what_was_reviewed():
     generate("docs", 2, "--replace", "--names", "kb/{file}")
     assert tax_label() == quoted("kb/tax.md")
     assert reviewed in read(GOLD)["queries"]
+
+
+@pytest.mark.parametrize(
+    "edit", [{"query": "Is VAT shown?"}, {"mustRetrieve": ["tax"]}, {"tags": ["generated", "smoke"]}, {"k": 3}]
+)
+def test_replacing_keeps_a_draft_that_was_edited_in_the_file(edit):
+    generate("docs", 2)
+    content = read(GOLD)
+    content["queries"][0] |= edit
+    write(GOLD, content)
+    assert "Replaced 1 unreviewed draft" in generate("docs", 2, "--replace")
+    assert content["queries"][0] in read(GOLD)["queries"]
 
 
 @pytest.mark.parametrize(

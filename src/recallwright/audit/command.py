@@ -14,7 +14,7 @@ from recallwright.audit.outcome import Outcome, Tally, findings_of, table_of
 from recallwright.audit.vectors import VectorHealth
 from recallwright.config.audit import Audit, IndexStore, SourceStore
 from recallwright.config.loading import Config
-from recallwright.core.documents import Chunk, SourceDocument
+from recallwright.core.documents import Chunk
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.gold import GoldQuery
 from recallwright.core.secrets import Secrets
@@ -22,7 +22,7 @@ from recallwright.core.wording import encodable, join_first, pluralize
 from recallwright.gate.contract_checks import to_text
 from recallwright.gate.findings import Check, Finding
 from recallwright.gate.run import Run, RunInfo, run_from
-from recallwright.stores.base import StoreReader, describe_store, index_reader, source_reader
+from recallwright.stores.base import SourceReader, StoreReader, describe_store, index_reader, source_reader
 
 S = TypeVar("S", IndexStore, SourceStore)
 _FIRST_CHUNKS = 2000
@@ -36,7 +36,8 @@ def audit(
     store = _located(IndexStore, settings.index, index)
     if store is None:
         raise RecallwrightError("there is no index to audit. Pass --index FILE, or set audit.index in the config.")
-    freshness = Freshness(open_source(config, source), settings.hash, settings.compare_text, settings.skipped_text)
+    documents = open_source(config, source)
+    freshness = Freshness(documents, settings.hash, settings.compare_text, settings.skipped_text)
     checks: tuple[Freshness, Models, VectorHealth, Duplicates] = (
         freshness,
         Models(settings.embedding_model),
@@ -61,7 +62,7 @@ def audit(
     blocking = [each for each in rot if each.must and each.query_id not in quarantined]
     outcomes = [outcome for check in checks for outcome in check.outcomes()]
     outcomes.append(_rot_outcome(blocking, search))
-    findings = findings_of(outcomes)
+    findings = [*findings_of(outcomes), *_skipped(documents)]
     if freshness.documents and not freshness.attributed:
         message = (
             "no chunk names its document, so nothing was compared with the source. "
@@ -94,10 +95,15 @@ def open_index(config: Config | None, index: Path | None = None) -> Iterable[Chu
     return StoreReader(lambda: _as_in_gold(chunks, config), chunks.secrets)
 
 
-def open_source(config: Config | None, source: Path | None = None) -> Iterable[SourceDocument] | None:
+def open_source(config: Config | None, source: Path | None = None) -> SourceReader | None:
     settings = _settings(config)
     store = _located(SourceStore, settings.source, source)
     return source_reader(store, config, settings.hash) if store else None
+
+
+def _skipped(documents: SourceReader | None) -> list[Finding]:
+    lines = documents.skipped_lines() if documents else []
+    return [Finding(level="warn", check=Check.AUDIT, message=line) for line in lines]
 
 
 def _settings(config: Config | None) -> Audit:

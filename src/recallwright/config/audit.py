@@ -76,8 +76,8 @@ class SourceStore(StoreSettings):
     fields: DocumentFields = DocumentFields()
     prefix: str = ""
     """Says what the index puts in front of each document's id, such as `docs/` or the URL of a site."""
-    include: tuple[Name, ...] = ("*.md", "*.mdx", "*.markdown", "*.txt", "*.rst", "*.html", "*.htm", "*.pdf", "*.docx")
-    """Says which files of a folder are documents. `*` stands for anything, slashes too."""
+    include: tuple[Name, ...] = ("*.{md,mdx,markdown,txt,rst,adoc,html,htm,pdf,docx,pptx,csv,tsv}",)
+    """Says which files of a folder are documents. `*` stands for anything, slashes too, and `**/` for whole folders."""
     exclude: tuple[Name, ...] = ()
     """Lists the files of a folder that are not meant to be indexed."""
 

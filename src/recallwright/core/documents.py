@@ -36,3 +36,5 @@ class SourceDocument:
     path: str | None = None
     """A second name by which the index may know it."""
     title: str | None = None
+    unread: str | None = None
+    """Says why the text is missing from a file that exists, such as a scan. Its text is unknown, and not empty."""

@@ -23,6 +23,7 @@ PLACEHOLDER_NOTE = (
 )
 """`init` marks the query that it writes with this text, as `meta.draft`."""
 
+LabelForm = Literal["both", "quote", "document", "name"]
 Grades = dict[Id, Annotated[int | float, Field(gt=0)]]
 VAR_NAME = r"[\w-]+"
 
@@ -71,6 +72,28 @@ class Generated(Model):
     """The id of the document that it was drafted from."""
     sentence: Text | None = None
     """A digest of the sentence, so that it is not asked about twice."""
+    text: Text | None = None
+    """The sentence, by which it is found again after an edit."""
+    digest: Text | None = None
+    """A digest of the query as it was drafted, which shows whether a person has edited it since."""
+
+
+class Source(Model):
+    """Where `gold generate` found the documents, and how it made the drafts."""
+
+    path: Text
+    """A folder or a file, relative to the gold set."""
+    include: tuple[Text, ...] | None = None
+    """From here to `fields`: as in `audit.source`, where that was set."""
+    exclude: tuple[Text, ...] | None = None
+    prefix: str | None = None
+    fields: dict[str, str | None] | None = None
+    names: tuple[Text, ...] = ("{id}",)
+    """How the app may name a document, as in `--names`."""
+    label: LabelForm = "both"
+    """What a label holds, as in `--label`. A `name` is compared with the ids of hits too."""
+    seed: int = 0
+    model: Text | None = None
 
 
 class GoldQuery(Model):
@@ -140,6 +163,24 @@ class GoldQuery(Model):
         canonical = json.dumps({name: value for name, value in demands.items() if value}, sort_keys=True)
         return "v1:" + hashlib.sha256(canonical.encode()).hexdigest()[:16]
 
+    @property
+    def is_draft(self) -> bool:
+        """Says whether `gold generate` drafted this query, and nobody has reviewed it or edited what it demands."""
+        if self.generated is None or self.labelled or GENERATED not in self.tags:
+            return False
+        return self.generated.digest in (None, self._draft_digest())
+
+    def as_draft(self) -> Self:
+        """Records that what the query demands now was written by a command, and not by a person."""
+        origin = self.generated
+        if origin is None or origin.text is None:
+            return self
+        return self.model_copy(update={"generated": origin.model_copy(update={"digest": self._draft_digest()})})
+
+    def _draft_digest(self) -> str:
+        # A draft takes its k from the set, so k is no part of it.
+        return self.model_copy(update={"k": DEFAULT_K}).digest()[-8:]
+
     def quarantined_on(self, day: date) -> bool:
         return self.quarantine is not None and self.quarantine.holds_on(day)
 
@@ -200,6 +241,7 @@ class GoldSet(Model):
     description: str | None = None
     k: Count = DEFAULT_K
     floor: Share = DEFAULT_FLOOR
+    source: Source | None = None
     meta: Any = None
     queries: tuple[GoldQuery, ...]
     queue: tuple[QueuedQuestion, ...] = ()

@@ -6,11 +6,10 @@ from bisect import bisect
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
 
+from recallwright.core.gold import GENERATED as GENERATED
 from recallwright.core.gold import GoldQuery, GoldSet, QueuedQuestion
 from recallwright.core.quotes import normalise
 
-GENERATED = "generated"
-"""The tag of a query that `gold generate` drafted, and nobody has reviewed."""
 _SLUG_LENGTH = 40
 _DIGEST_LENGTH = 6
 

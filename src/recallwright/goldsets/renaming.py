@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from recallwright.core.errors import RecallwrightError
-from recallwright.core.gold import GoldQuery, GoldSet, QueuedQuestion
+from recallwright.core.gold import GoldQuery, GoldSet, QueuedQuestion, Source
 from recallwright.core.labels import AnyOf, Label, Target, canonical, describe, key_of, options_of
 from recallwright.core.models import as_id
 from recallwright.core.validation import parse_json
@@ -123,12 +123,18 @@ class Renamer:
         """Renames queries and queue. A query stays frozen, unless it had been edited since it was frozen."""
         queries = []
         for old in gold.queries:
-            new = self._entry(old)
+            new = self._entry(old).as_draft() if old.is_draft else self._entry(old)
             if old.frozen == gold.resolve(old).digest():
                 new = new.model_copy(update={"frozen": gold.resolve(new).digest()})
             queries.append(new)
         queue = {"queue": tuple(map(self._entry, gold.queue))} if gold.queue else {}
-        return gold.model_copy(update={"queries": tuple(queries), **queue})
+        return gold.model_copy(update={"queries": tuple(queries), **queue, **self._source(gold)})
+
+    def _source(self, gold: GoldSet) -> dict[str, Source]:
+        """Renames the patterns too, so that later drafts name their documents in the new way."""
+        if gold.source is None:
+            return {}
+        return {"source": gold.source.model_copy(update={"names": tuple(map(self.name, gold.source.names))})}
 
     def _target(self, label: Target) -> Target:
         changes: dict[str, str | int] = {}

@@ -58,10 +58,10 @@ class WordSearch:
         """Counts the passages that contain all of the phrases, and stops at `most`."""
         return len(self._rows("SELECT rowid FROM words WHERE words MATCH ? LIMIT ?", _all_of(phrases), most))
 
-    def documents_with(self, phrase: str, most: int) -> list[str]:
-        """Lists the ids of up to `most` documents that contain the phrase."""
+    def documents_with(self, phrases: Sequence[str], most: int) -> list[str]:
+        """Lists the ids of up to `most` documents in which one passage contains all of the phrases."""
         matches = "SELECT DISTINCT id FROM words JOIN passages ON passages.rowid = words.rowid WHERE words MATCH ?"
-        return [name for (name,) in self._rows(f"{matches} LIMIT ?", _all_of([phrase]), most)]
+        return [name for (name,) in self._rows(f"{matches} LIMIT ?", _all_of(phrases), most)]
 
     def close(self) -> None:
         if self._index:

@@ -12,16 +12,18 @@ from recallwright.config.loading import Config
 from recallwright.core.documents import Chunk, SourceDocument
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.secrets import Secrets
+from recallwright.core.wording import encodable
 from recallwright.files.json_lines import read_json_lines
 from recallwright.files.reading import display_path
 from recallwright.stores.chroma import ChromaStore
 from recallwright.stores.distances import distance_named
 from recallwright.stores.fields import ChooseColumns, FieldMap, Row, Rows
-from recallwright.stores.folder import read_folder
+from recallwright.stores.folder import read_file, read_folder
 from recallwright.stores.lancedb import LanceStore
 from recallwright.stores.location import Location
 from recallwright.stores.postgres import PostgresStore
 from recallwright.stores.qdrant import QdrantStore
+from recallwright.stores.records import records_of
 from recallwright.stores.sql import SqliteStore
 
 T = TypeVar("T")
@@ -94,19 +96,43 @@ def describe_store(store: IndexStore | SourceStore) -> str:
     return ", ".join(filter(None, parts)) or "PostgreSQL"
 
 
-def source_reader(store: SourceStore, config: Config | None, algorithm: str) -> StoreReader[SourceDocument]:
-    at = Location(store, config, config.secrets if config else Secrets())
+class SourceReader:
+    """Reads the source documents from the start each time it is iterated."""
 
-    def read() -> Iterator[SourceDocument]:
-        if store.path and store.path.is_dir():
-            return read_folder(store.path, store, algorithm)
-        fields = FieldMap(store.fields, at.place, at.setting)
-        return fields.documents(STORES[_kind_of(at)](at).rows(fields.columns))
+    def __init__(self, at: Location, store: SourceStore, algorithm: str) -> None:
+        self.store = store
+        self.skipped: dict[str, str] = {}
+        """Holds each file that was met and not read, with the reason."""
+        self._at, self._algorithm = at, algorithm
 
-    def prefixed(document: SourceDocument) -> SourceDocument:
-        return replace(document, id=store.prefix + document.id, path=document.path and store.prefix + document.path)
+    def __iter__(self) -> Iterator[SourceDocument]:
+        prefix = self.store.prefix
+        with _masked(self._at.secrets):
+            for document in self._read():
+                if document.unread:
+                    self.skipped[document.path or document.id] = document.unread
+                yield replace(document, id=prefix + document.id, path=document.path and prefix + document.path)
 
-    return StoreReader(lambda: map(prefixed, read()) if store.prefix else read(), at.secrets)
+    def skipped_lines(self) -> list[str]:
+        """Names every skipped file, in one line for each reason."""
+        names: dict[str, list[str]] = {}
+        for name, reason in sorted(self.skipped.items()):
+            names.setdefault(reason, []).append(name)
+        return [encodable(f"Skipped {', '.join(files)}. {reason}") for reason, files in names.items()]
+
+    def _read(self) -> Iterable[SourceDocument]:
+        at, store, path = self._at, self.store, self.store.path
+        if path and path.is_dir():
+            return read_folder(path, store, self._algorithm, self.skipped)
+        kind, fields = _kind_of(at), FieldMap(store.fields, at.place, at.setting)
+        if not path or kind == "sqlite" or store.table or store.query:
+            return fields.documents(STORES[kind](at).rows(fields.columns))
+        rows = records_of(path, fields)
+        return [read_file(path.parent, Path(path.name), self._algorithm)] if rows is None else fields.documents(rows)
+
+
+def source_reader(store: SourceStore, config: Config | None = None, algorithm: str = "sha256") -> SourceReader:
+    return SourceReader(Location(store, config, config.secrets if config else Secrets()), store, algorithm)
 
 
 def _kind_of(at: Location) -> str:

@@ -49,6 +49,10 @@ class FieldMap:
         self._require({"id"} | self._chosen, {field for field, _, _ in routes}, available)
         return list(dict.fromkeys([*(column for _, column, _ in routes), *(layout.signs if layout else ())]))
 
+    def fits(self, available: Collection[str]) -> bool:
+        """Says whether rows with these columns are meant: they have an id and a text, or the config names columns."""
+        return bool(self._chosen) or {"id", "text"} <= {field for field, _, _ in self._routes(tuple(available))[1]}
+
     def chunks(self, rows: Rows) -> Iterator[Chunk]:
         for values in self._values(rows):
             extra = {name: values.pop(field, None) for field, name in self._extra.items()} if self._extra else None

@@ -1,51 +1,59 @@
-"""Reads a folder of files as source documents."""
+"""Reads a folder of files, or a single one, as source documents."""
 
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Iterator
 from pathlib import Path
 
 from recallwright.config.audit import SourceStore
 from recallwright.core.documents import SourceDocument
 from recallwright.core.errors import RecallwrightError
+from recallwright.core.globs import glob_matcher
 from recallwright.files.reading import display_path, read_bytes
+from recallwright.stores.document_text import text_of
 
-_BINARY = (".pdf", ".doc", ".docx", ".ppt", ".pptx", ".xls", ".xlsx", ".odt", ".epub")
+_NOT_INCLUDED = "Such files are not read as documents. If they hold text, list them in audit.source.include."
+_LINKED = "It is a link to a folder. Name the folder that it leads to."
+# Word and PowerPoint keep a file that starts with ~$ beside each open document.
+_HIDDEN = (".", "~$")
 
 
-def read_folder(folder: Path, store: SourceStore, algorithm: str) -> Iterator[SourceDocument]:
-    """A document's id is its path without the extension, unless two files would share that."""
+def read_folder(folder: Path, store: SourceStore, algorithm: str, skipped: dict[str, str]) -> Iterator[SourceDocument]:
+    """Yields the documents, and notes in `skipped` each file that is left out although nobody asked for that.
+
+    A document's id is its path without the extension, unless two files would share that.
+    """
+    is_included, is_excluded = (glob_matcher(each, ignore_case=True) for each in (store.include, store.exclude))
     for parent, folders, files in os.walk(folder, onerror=_refuse):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        visible = (Path(parent, name).relative_to(folder) for name in sorted(files) if not name.startswith("."))
-        paths = [path for path in visible if _matches(path, store.include) and not _matches(path, store.exclude)]
+        folders[:] = sorted(name for name in folders if not name.startswith(_HIDDEN))
+        here = Path(parent).relative_to(folder)
+        links = [f"{(here / name).as_posix()}/" for name in folders if Path(parent, name).is_symlink()]
+        skipped |= {link: _LINKED for link in links if not is_excluded(link)}
+        visible = [(here / name).as_posix() for name in sorted(files) if not name.startswith(_HIDDEN)]
+        wanted = [name for name in visible if not is_excluded(name)]
+        if "include" not in store.model_fields_set:
+            skipped |= {name: _NOT_INCLUDED for name in wanted if not is_included(name)}
+        paths = [Path(name) for name in wanted if is_included(name)]
         stems = Counter(path.stem for path in paths)
         for path in paths:
-            content = read_bytes(folder / path)
-            binary = path.suffix.lower() in _BINARY
-            text = "" if binary else _decode(content, folder / path)
-            yield SourceDocument(
-                id=(path.with_suffix("") if stems[path.stem] == 1 else path).as_posix(),
-                text=text,
-                # An indexer may have hashed the bytes, with their BOM and line ends, and not the text.
-                hash=hashlib.new(algorithm, content).hexdigest() if binary or text.strip() else None,
-                path=path.as_posix(),
-            )
+            yield read_file(folder, path, algorithm, keeps_suffix=stems[path.stem] > 1)
 
 
-def _matches(path: Path, patterns: Sequence[str]) -> bool:
-    return any(fnmatchcase(path.as_posix().lower(), each.lower().replace("**/", "*")) for each in patterns)
-
-
-def _decode(content: bytes, path: Path) -> str:
+def read_file(folder: Path, path: Path, algorithm: str, keeps_suffix: bool = False) -> SourceDocument:
+    content = read_bytes(folder / path)
     try:
-        return content.decode("utf-8-sig").replace("\r\n", "\n")
-    except UnicodeDecodeError:
-        raise RecallwrightError(
-            f"{display_path(path)} is not UTF-8 text. Save it as UTF-8, or list it in audit.source.exclude."
-        ) from None
+        text, unread = text_of(content, path.suffix.lower()), None
+    except RecallwrightError as error:
+        text, unread = "", str(error)
+    return SourceDocument(
+        id=(path if keeps_suffix else path.with_suffix("")).as_posix(),
+        text=text,
+        # An indexer may have hashed the bytes, with their BOM and line ends, and not the text.
+        hash=hashlib.new(algorithm, content).hexdigest() if unread or text.strip() else None,
+        path=path.as_posix(),
+        unread=unread,
+    )
 
 
 def _refuse(error: OSError) -> None:

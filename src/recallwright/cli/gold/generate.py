@@ -1,7 +1,5 @@
 """`recallwright gold generate`."""
 
-import os
-from collections.abc import Iterable
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -14,19 +12,24 @@ from recallwright.core.errors import RecallwrightError
 
 if TYPE_CHECKING:
     from recallwright.config.loading import Config
-    from recallwright.core.documents import SourceDocument
     from recallwright.goldsets.generate.command import Generation
+    from recallwright.stores.base import SourceReader
+
+_DEFAULT_COUNT = 100
 
 
 def generate(
     source: Annotated[
         Path | None,
-        typer.Argument(metavar="SOURCE", help="A folder or JSON Lines of documents.", show_default="audit.source"),
+        typer.Argument(metavar="SOURCE", help="A folder of documents, or one file.", show_default="audit.source"),
     ] = None,
     to: Annotated[
         Path | None, typer.Option(metavar="GOLD", help="The gold set to add to.", show_default="the config's first")
     ] = None,
-    count: Annotated[int, typer.Option(min=1, max=100_000, metavar="N", help="How many queries to draft.")] = 100,
+    count: Annotated[
+        int | None,
+        typer.Option(min=1, max=100_000, metavar="N", help="How many queries to draft.", show_default="up to 100"),
+    ] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="The same seed gives the same queries.")] = 0,
     names: Annotated[
         str | None,
@@ -36,12 +39,13 @@ def generate(
         Literal["both", "quote", "document"] | None,
         typer.Option(help="What each label requires.", show_default="what the hits have"),
     ] = None,
-    replace: Annotated[bool, typer.Option("--replace", help="Drop the earlier drafts that nobody reviewed.")] = False,
+    replace: Annotated[bool, typer.Option("--replace", help="Drop the earlier drafts that nobody touched.")] = False,
     llm: Annotated[str | None, option("--llm", "URL", "An OpenAI-compatible endpoint to write the questions.")] = None,
     model: Annotated[str | None, option("--model", "NAME", "The model's name at that endpoint.")] = None,
     key_env: Annotated[
-        str, typer.Option(metavar="NAME", help="The environment variable with the API key.")
-    ] = "OPENAI_API_KEY",
+        str | None,
+        typer.Option(metavar="NAME", help="The variable with the API key.", show_default="OPENAI_API_KEY, for OpenAI"),
+    ] = None,
     examples: Annotated[Path | None, option("--examples", "LOG", "A log of real questions to imitate.")] = None,
     config_file: NamedConfig = None,
     profile: Profile = None,
@@ -51,9 +55,11 @@ def generate(
     from recallwright.goldsets.file import read_or_start
     from recallwright.goldsets.generate.command import Generation, real_questions
     from recallwright.goldsets.generate.drafting import Drafter
+    from recallwright.goldsets.generate.endpoint import ChatEndpoint
     from recallwright.goldsets.generate.known_item import KnownItemWriter
-    from recallwright.goldsets.generate.model import ChatEndpoint, ModelWriter
+    from recallwright.goldsets.generate.model import ModelWriter
     from recallwright.goldsets.generate.naming import HitFields, choose_style
+    from recallwright.goldsets.generate.source import describe_source
     from recallwright.goldsets.generate.writer import QuestionWriter
     from recallwright.goldsets.listing import baseline_commands, run_command
     from recallwright.goldsets.suggest.logs import read_log
@@ -74,34 +80,37 @@ def generate(
         search = stack.enter_context(closing(WordSearch(documents)))
         writer: QuestionWriter
         if llm and model:
-            key = os.environ.get(key_env, "").strip()
             logged = sorted({event.question for event in read_log(examples).events}) if examples else []
-            endpoint = stack.enter_context(closing(ChatEndpoint(llm, model, key, key_env)))
+            endpoint = stack.enter_context(closing(ChatEndpoint(llm, model, key_env)))
             writer = ModelWriter(endpoint, logged or real_questions(gold))
         else:
             writer = KnownItemWriter(search)
-        generation = Generation(path, Drafter(documents, search, writer, style, seed, model), count, replace)
+        drafter = Drafter(documents, search, writer, style, seed, model)
+        origin = describe_source(path, documents.store, drafter)
         say(note)
-        _run(generation)
+        _run(Generation(path, drafter, origin, count or _DEFAULT_COUNT, replace), is_exact=count is not None)
     commands = baseline_commands(run_command(path, listed or [path]), bool(config and config.settings.gate.noisy))
     say("To review them: `recallwright gold label`. Next:", *(f"  {command}" for command in commands))
 
 
-def _documents(config: "Config | None", source: Path | None) -> "Iterable[SourceDocument]":
+def _documents(config: "Config | None", source: Path | None) -> "SourceReader":
     from recallwright.audit.command import open_source
 
     documents = open_source(config, source)
     if documents is None:
         raise RecallwrightError("There are no documents to draft from. Name their folder, or set audit.source.")
-    if not any(document.text.strip() for document in documents):
+    with_text = sum(bool(document.text.strip()) for document in documents)
+    for line in documents.skipped_lines():
+        say(line)
+    if not with_text:
         raise RecallwrightError(
-            f"{source or 'audit.source'} has no document with text. Give a folder of Markdown, text or HTML files, or "
-            'JSON Lines with "id" and "text" on each line. For PDF and Word files, use the text that your indexer took.'
+            f"{source or 'audit.source'} has no document with text. Give Markdown, text, HTML, PDF, Word, PowerPoint "
+            'or CSV, or JSON with an "id" and a "text" for each document.'
         )
     return documents
 
 
-def _run(generation: "Generation") -> None:
+def _run(generation: "Generation", is_exact: bool) -> None:
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
@@ -120,9 +129,12 @@ def _run(generation: "Generation") -> None:
     finally:
         for line in generation.summary():
             say(line)
-    if generation.total < generation.count:
+    if not (generation.total or generation.of_other_seeds):
+        raise RecallwrightError("No query could be drafted. Give documents that have whole sentences of their own.")
+    if is_exact and generation.total < generation.count:
         raise RecallwrightError(
             f"The documents have no more passages to ask about, so {name} has {generation.total:,} of the "
             f"{generation.count:,} queries asked for. Lower --count, or add documents."
         )
-    say(f"{name} has {generation.total:,} of them, tagged generated.")
+    all_there_is = " The documents have no more passages to ask about." * (generation.total < generation.count)
+    say(f"{name} has {generation.total:,} of them, tagged generated.{all_there_is}")

@@ -2,22 +2,25 @@
 
 import hashlib
 import heapq
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from random import Random
 
 from recallwright.core.documents import SourceDocument
-from recallwright.core.gold import Generated, GoldQuery
-from recallwright.core.quotes import holds_quote, normalise
-from recallwright.goldsets.edit import GENERATED, asked_by, derive_id, question_key
+from recallwright.core.gold import GENERATED, Generated, GoldQuery
+from recallwright.core.quotes import normalise
+from recallwright.goldsets.edit import asked_by, question_key
 from recallwright.goldsets.generate.naming import LabelStyle
+from recallwright.goldsets.generate.quoting import quote_for
 from recallwright.goldsets.generate.sentences import Sentence, sentences_of
 from recallwright.goldsets.generate.writer import QuestionWriter, Rejected, Written
 from recallwright.goldsets.word_search import WordSearch
 
 # Only the documents that are picked stay in memory. Most are spares, for those that yield no query.
 _FEWEST_PICKED, _PICKED_PER_QUERY = 1_000, 10
+_LONGEST_SLUG = 40
 
 
 @dataclass
@@ -44,18 +47,16 @@ class Drafter:
         asked, ids = set(map(asked_by, existing)), {query.id for query in existing}
         shares = Counter(origin.source for origin in origins)
         turns = [
-            (shares[document.id], self._hash(document.id), place, self._questions(document, used, asked))
+            (shares[document.id], self._hash(document.id), place, self._queries(document, used, ids, asked))
             for place, document in enumerate(self._in_order(shares, wanted))
         ]
         # A heap: the document with the fewest queries has the next turn.
         heapq.heapify(turns)
         while turns:
-            share, order, place, questions = heapq.heappop(turns)
-            if found := next(questions, None):
-                heapq.heappush(turns, (share + 1, order, place, questions))
-                query = self._query(*found, ids)
+            share, order, place, queries = heapq.heappop(turns)
+            if query := next(queries, None):
+                heapq.heappush(turns, (share + 1, order, place, queries))
                 asked.add(asked_by(query))
-                ids.add(query.id)
                 yield query
 
     def _in_order(self, shares: Counter[str | None], wanted: int) -> list[SourceDocument]:
@@ -66,45 +67,63 @@ class Drafter:
 
         return heapq.nsmallest(max(_FEWEST_PICKED, _PICKED_PER_QUERY * wanted), self.documents, key=place)
 
-    def _questions(
-        self, document: SourceDocument, used: set[tuple[str | None, str | None]], asked: set[str]
-    ) -> Iterator[tuple[Sentence, Written]]:
+    def _queries(
+        self, document: SourceDocument, used: set[tuple[str | None, str | None]], ids: set[str], asked: set[str]
+    ) -> Iterator[GoldQuery]:
         sentences = {sentence.key: sentence for sentence in sentences_of(document)}
-        if not sentences:
+        if not (sentences or document.unread):
             self.without_prose.append(document.path or document.id)
-        source = [normalise(document.text)]
+        text = normalise(document.text)
         for key in sorted(sentences, key=self._hash):
-            if (document.id, key) in used:
+            if (document.id, key) in used or draft_id(sentences[key]) in ids:
                 continue
-            sentence = sentences[key]
-            outcome = self._fault_of(sentence, source) or self.writer.write(sentence, Random(self._hash(key)))
-            if isinstance(outcome, Written) and question_key(outcome.question) in asked:
-                outcome = Rejected("the set already has the question")
-            if isinstance(outcome, Written):
-                yield sentence, outcome
+            outcome = self._draft(sentences[key], text, asked)
+            if isinstance(outcome, GoldQuery):
+                yield outcome
             else:
                 self.rejected[outcome.reason] += 1
 
-    def _fault_of(self, sentence: Sentence, source: list[str]) -> Rejected | None:
-        if not holds_quote(normalise(sentence.quote), source):
-            return Rejected("markup runs through the passage")
-        if set(self.search.documents_with(sentence.quote, 2)) - {sentence.document.id}:
-            return Rejected("other documents share the passage")
-        return None
+    def _draft(self, sentence: Sentence, document_text: str, asked: set[str]) -> GoldQuery | Rejected:
+        # This comes first, so that no model is paid for a sentence that cannot be labelled.
+        fallback = quote_for(sentence, "", self.search, document_text)
+        if fallback is None:
+            return Rejected("the passage stands in several places")
+        written = self.writer.write(sentence, Random(self._hash(sentence.key)))
+        if isinstance(written, Rejected):
+            return written
+        if question_key(written.question) in asked:
+            return Rejected("the set already has the question")
+        quote = quote_for(sentence, written.question, self.search, document_text) or fallback
+        return self._query(sentence, written, quote)
 
-    def _query(self, sentence: Sentence, written: Written, ids: set[str]) -> GoldQuery:
+    def _query(self, sentence: Sentence, written: Written, quote: str) -> GoldQuery:
         origin = Generated(
-            method=written.method, seed=self.seed, model=self.model, source=sentence.document.id, sentence=sentence.key
+            method=written.method,
+            model=self.model,
+            seed=self.seed,
+            source=sentence.document.id,
+            sentence=sentence.key,
+            text=sentence.text,
         )
         return GoldQuery(
-            id=derive_id(written.question, taken=ids),
+            id=draft_id(sentence),
             query=written.question,
-            must_retrieve=(self.style.label(sentence),),
+            must_retrieve=(self.style.label(sentence.document, quote),),
             # Nobody has said that the app must find it, so it is only compared with the baseline.
             floor=0.0,
             tags=(GENERATED,),
             generated=origin,
-        )
+        ).as_draft()
 
     def _hash(self, text: str) -> bytes:
         return hashlib.sha256(f"{self.seed} {text}".encode(errors="replace")).digest()
+
+
+def draft_id(sentence: Sentence) -> str:
+    """Makes an id of a digest of the document and sentence, and the document's name. It depends on no other query.
+
+    The digest comes first, so that the drafts of two branches scatter through a sorted file and seldom meet.
+    """
+    slug = "-".join(re.findall(r"[^\W_]+", normalise(sentence.document.id)))[-_LONGEST_SLUG:].strip("-")
+    digest = hashlib.sha256(f"{sentence.document.id} {sentence.key}".encode(errors="replace")).hexdigest()
+    return f"{digest[:8]}-{slug or 'query'}"

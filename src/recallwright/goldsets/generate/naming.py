@@ -10,9 +10,9 @@ from typing import Literal, Self
 from recallwright.config.loading import Config
 from recallwright.core.documents import SourceDocument
 from recallwright.core.errors import RecallwrightError
-from recallwright.core.gold import GoldQuery
+from recallwright.core.gold import GoldQuery, LabelForm
 from recallwright.core.labels import AnyOf, Label, Target, fields_needed, options_of
-from recallwright.goldsets.generate.sentences import Sentence, title_of
+from recallwright.goldsets.generate.prose import title_and_blocks
 
 LabelParts = Literal["both", "quote", "document"]
 
@@ -21,7 +21,7 @@ _PARTS: dict[str, Callable[[SourceDocument], str]] = {
     "{path}": lambda document: document.path or document.id,
     "{file}": lambda document: PurePosixPath(document.path or document.id).name,
     "{stem}": lambda document: PurePosixPath(document.path or document.id).stem,
-    "{title}": title_of,
+    "{title}": lambda document: title_and_blocks(document)[0],
 }
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}")
 
@@ -30,15 +30,17 @@ _PLACEHOLDER = re.compile(r"\{[^{}]*\}")
 class LabelStyle:
     patterns: tuple[str, ...]
     """How the app may name a document, such as `docs/{path}`. With none, a label is its quote alone."""
-    has_quote: bool = True
-    is_plain: bool = False
-    """The hits have no document field, so a name can only be compared with their ids."""
+    holds: LabelForm = "both"
+    """A `name` is for hits that have no document field, so that it can only be compared with their ids."""
 
-    def label(self, sentence: Sentence) -> Label:
-        quote = {"quote": sentence.quote} if self.has_quote else {}
-        names = dict.fromkeys(_name(pattern, sentence.document) for pattern in self.patterns)
-        options = tuple(name if self.is_plain else Target(document=name, **quote) for name in names)
-        return AnyOf(any_of=options) if len(options) > 1 else options[0] if options else Target(**quote)
+    def names(self, document: SourceDocument) -> list[str]:
+        return list(dict.fromkeys(_name(pattern, document) for pattern in self.patterns))
+
+    def label(self, document: SourceDocument, quote: str) -> Label:
+        quoted = {"quote": quote} if self.holds in ("both", "quote") else {}
+        names = self.names(document)
+        options = tuple(name if self.holds == "name" else Target(document=name, **quoted) for name in names)
+        return AnyOf(any_of=options) if len(options) > 1 else options[0] if options else Target(quote=quote)
 
 
 @dataclass(frozen=True)
@@ -70,27 +72,35 @@ def choose_style(
     """Chooses labels that the app can satisfy, going by the flags and the set's labels. Also says what it chose."""
     if parts == "quote" and pattern:
         raise RecallwrightError("--label quote leaves the document out, so --names has no use. Give one of them.")
-    options = [option for query in queries for label in query.must_retrieve for option in options_of(label)]
-    names = [name for each in options if (name := each if isinstance(each, str) else each.document)]
-    is_plain = not fields.document
+    names = _document_names(queries)
     has_quote = fields.text if parts is None else parts != "document"
-    if parts == "quote" or (has_quote and is_plain and not pattern and not parts):
+    if parts == "quote" or (has_quote and not (fields.document or pattern or parts)):
         why = "" if parts else ", since the hits name no document"
-        return LabelStyle(()), f"Each label is a quote alone{why}."
+        return LabelStyle((), "quote"), f"Each label is a quote alone{why}."
     patterns = (_checked(pattern),) if pattern else patterns_for(names, documents)
     if not patterns and has_quote and not parts and (names or any(query.generated for query in queries)):
         why = f"no document here goes by a name such as {names[0]}" if names else "the set's others are"
-        return LabelStyle(()), f"Each label is a quote alone, since {why}. To name documents, pass --names."
+        return LabelStyle((), "quote"), f"Each label is a quote alone, since {why}. To name documents, pass --names."
     if not patterns and names and not has_quote:
         raise RecallwrightError(
             f"No label could match: the hits have names such as {names[0]}, which fit no document here, and no text "
             "to quote. Set capture.text, or say how the app names a document, as with --names 'docs/{path}'."
         )
-    style = LabelStyle(patterns or ("{id}",), has_quote, is_plain and not has_quote)
+    style = LabelStyle(patterns or ("{id}",), "both" if has_quote else "document" if fields.document else "name")
+    return style, _explained(style, is_chosen=bool(parts), is_guess=not patterns)
+
+
+def _document_names(queries: Sequence[GoldQuery]) -> list[str]:
+    options = [option for query in queries for label in query.must_retrieve for option in options_of(label)]
+    return [name for each in options if (name := each if isinstance(each, str) else each.document)]
+
+
+def _explained(style: LabelStyle, is_chosen: bool, is_guess: bool) -> str:
+    has_quote = style.holds == "both"
     note = f"Each label names a document as {' or '.join(style.patterns)}" + ", with a quote" * has_quote + "."
-    if not (has_quote or parts):
+    if not (has_quote or is_chosen):
         note += " Set capture.text for quote labels, which notice more faults."
-    return style, note + ("" if patterns else " If the app names them otherwise, pass --names and --replace.")
+    return note + " If the app names them otherwise, pass --names and --replace." * is_guess
 
 
 def _checked(pattern: str) -> str:
