@@ -230,6 +230,16 @@ def test_a_merge_deletes_nothing_and_replace_does(take, target):
     assert labels(target) == {"Was ist die Gebühr?": ["007", "new"]}
 
 
+def test_replace_names_everything_that_it_drops_and_warns_of_peoples_work(take, target):
+    signed = {"labelled": {"by": "qa", "at": "2026-01-01T00:00:00Z"}}
+    others = [{"id": f"q{at}", "query": f"Number {at}?", "mustRetrieve": ["a"]} for at in range(30)]
+    edited = QUERIES[1] | {"mustRetrieve": ["sso", "saml"]} | signed
+    write(target, {"queries": [*others, edited, {"id": "new", "query": "New?", "mustRetrieve": ["a"]} | signed]})
+    report = take(CLEAN, "--replace")
+    assert "q28, q29, new" in report
+    assert "undid what a person had labelled, edited or frozen, in: sso, new" in report
+
+
 def test_replace_keeps_what_the_file_has_no_column_for(take, target):
     write(target, {"queries": [{**QUERIES[1], "mustNotRetrieve": ["secret"], "maxRank": 2}]})
     take("id,query,mustRetrieve\nsso,How does SSO work?,saml\n", "--replace")

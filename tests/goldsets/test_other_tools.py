@@ -9,6 +9,7 @@ from tests.gold_commands import gold, read, write, write_lines
 
 ASK = "When does the library open?"
 OPENS, CLOSES = "The library opens at nine on weekdays.", "On Sundays it stays closed."
+TABLE = "| Day | Opens |\n|---|---|\n| Monday | 9 |"
 BOTH = ["hours", "holidays"]
 PASSAGES = [{"passage": OPENS}, {"passage": CLOSES}]
 
@@ -97,6 +98,7 @@ LAYOUTS = {
         f"prompts: ['{{{{query}}}}']\ntests:\n- vars:\n    query: {ASK}\n    expected_docs: [007, no]\n",
         ["007", "no"],
     ),
+    "promptfoo in flow style": ("in.yaml", f"tests:\n- vars: {{query: {ASK}, docs: [hours]}}\n", ["hours"]),
     "MLflow": (
         "in.jsonl",
         [
@@ -221,7 +223,45 @@ LAYOUTS = {
     ),
     "a list named relevant": ("in.jsonl", [{"question": ASK, "relevant": BOTH}], BOTH),
     "answers named expected": ("in.jsonl", [{"input": ASK, "expected": "At nine", "sources": BOTH}], BOTH),
-    "names named expected": ("in.csv", sheet(["input", "expected"], [ASK, "hours; holidays"]), BOTH),
+    "ids named expected": ("in.csv", sheet(["input", "expected"], [ASK, "faq-1; faq-2"]), ["faq-1", "faq-2"]),
+    "Quepid's book with a row for each query": (
+        "in.csv",
+        sheet(["query", "docid", "Ann"], [ASK, "hours", 3.0], ["Why?", "map", 0.0]),
+        ["hours"],
+    ),
+    "DeepEval with tables": (
+        "in.csv",
+        sheet(
+            ["input", "expected_output", "context"], [ASK, "9", f"Hours:\n{TABLE}|{OPENS}|{TABLE}\nClosed:|Mon | Tue"]
+        ),
+        [{"passage": text} for text in (f"Hours:\n{TABLE}", OPENS, f"{TABLE}\nClosed:", "Mon | Tue")],
+    ),
+    "a count beside a document": (
+        "in.json",
+        [{"question": ASK, "source_document": "hours", "expected_chunks": 2}],
+        ["hours"],
+    ),
+    "keywords beside files": (
+        "in.json",
+        [{"question": ASK, "expected_files": ["a.md"], "must_include": ["at nine"]}],
+        ["a.md"],
+    ),
+    "a file and its page": (
+        "in.csv",
+        sheet(["question", "file", "expected_page"], [ASK, "a.pdf", 2]),
+        [{"document": "a.pdf", "page": 2}],
+    ),
+    "pages of a site": ("in.csv", sheet(["question", "expected_page"], [ASK, "/visit/hours/"]), ["/visit/hours/"]),
+    "a page in the name": (
+        "in.json",
+        [{"question": ASK, "sources": ["a.pdf p.2", "b c.pdf (page 3)"]}],
+        [{"document": "a.pdf", "page": 2}, {"document": "b c.pdf", "page": 3}],
+    ),
+    "names joined by a plus": (
+        "in.csv",
+        sheet(["question", "expected_source"], [ASK, "D2+D4; a.md and b.md; C++; Q&A.pdf"]),
+        ["D2", "D4", "a.md", "b.md", "C++", "Q&A.pdf"],
+    ),
     "a wrapped question": ("in.csv", sheet(["input", "doc_id"], [f'{{"question": "{ASK}"}}', "hours"]), ["hours"]),
     "evidence": (
         "in.jsonl",
@@ -306,19 +346,73 @@ def test_earlier_messages_become_history(take):
 
 
 @pytest.mark.parametrize(
-    ("header", "cell", "hint"),
+    ("header", "cell"),
     [
-        ("source", "hours", ": try --columns mustRetrieve=source"),
-        ("contexts", [OPENS], ": try --columns passage=contexts"),
-        ("expected", "At nine.", ""),
-        ("expected", "Monday", ": try --columns mustRetrieve=expected"),
-        ("expected", "python:file://grade.py", ""),
-        ("retrieved_docs", ["a.pdf"], ""),
+        ("expected", "It opens at nine."),
+        ("expected", "python:file://grade.py"),
+        ("context", "file://docs/hours.md"),
+        ("retrieved_docs", ["a.pdf"]),
+        ("outputs.sources", ["a.pdf"]),
+        ("expected_verdict", "FOUND"),
+        ("gold_page", "31|32"),
+        ("gold_page", 14),
     ],
 )
-def test_a_doubtful_column_makes_no_label_and_the_report_says_so(take, header, cell, hint):
+def test_a_column_that_names_no_document_makes_no_label_and_no_hint(take, header, cell):
     assert take("in.csv", sheet(["question", header], [ASK, cell])) == []
-    assert f"no column of labels was found{hint}\n" in take.report
+    assert "no column of labels was found\n" in take.report
+
+
+@pytest.mark.parametrize(
+    ("header", "cell", "option", "expected"),
+    [
+        ("source", "hours", "mustRetrieve=source", ["hours"]),
+        ("contexts", [OPENS], "passage=contexts", [{"passage": OPENS}]),
+        ("expected", "Monday", "mustRetrieve=expected", ["Monday"]),
+        ("must_include", ["at nine", "weekdays"], "quote=must_include", [{"quote": "at nine"}, {"quote": "weekdays"}]),
+        ("expected_chunks", 2, "mustRetrieve=expected_chunks", ["2"]),
+        ("Datei", "a.pdf", "mustRetrieve=Datei", ["a.pdf"]),
+    ],
+)
+def test_in_doubt_it_shows_the_columns_and_an_option_that_works(take, header, cell, option, expected):
+    content = sheet(["question", header], [ASK, cell])
+    message = take("in.csv", content, status=2)
+    assert f'question: "{ASK}"' in message
+    assert f"--columns {option}" in message
+    assert labels(take("in.csv", content, "--columns", option)) == [(ASK, expected)]
+
+
+@pytest.mark.parametrize("name", ["opening/", "docs/*.md", "Not in the corpus (other town)", "a.pdf, section 3"])
+def test_a_name_that_cannot_match_is_left_out_unless_it_is_trusted(take, name):
+    content = [{"question": ASK, "sources": ["hours"]}, {"question": "Why?", "sources": [name, "N/A"]}]
+    assert labels(take("in.json", content)) == [(ASK, ["hours"])]
+    assert "Warning: left out" in take.report
+    assert ("Why?", [name, "N/A"]) in labels(take("in.json", content, "--trust-names"))
+
+
+def test_a_mended_name_keeps_its_grade(take):
+    [query] = take("in.csv", sheet(["query", "doc", "grade"], [ASK, "a.pdf p.2", 3]))
+    assert query["grades"] == {"a.pdf page 2": 3}
+
+
+def test_a_bar_in_another_tools_file_is_explained(take):
+    take("in.csv", sheet(["question", "expected_doc_ids"], [ASK, "hours|holidays"]))
+    assert "separate them with ;): any of (hours, holidays)" in take.report
+
+
+def test_a_follow_up_gets_the_earlier_turns_of_its_conversation(take):
+    rows = [["a", 2, "And Sundays?", "x"], ["b", 1, "Where?", "y"], ["a", 1, ASK, "x"], ["a", 2, "And Sundays?", "z"]]
+    queries = take("in.csv", sheet(["conversation_id", "turn_number", "question", "doc"], *rows))
+    assert {each["query"]: each.get("history") for each in queries} == {
+        "And Sundays?": [ASK],
+        "Where?": None,
+        ASK: None,
+    }
+
+
+def test_a_question_that_is_not_answerable_expects_no_hit(take):
+    queries = take("in.csv", sheet(["question", "doc", "answerable"], [ASK, "hours", "yes"], ["Why?", "", "no"]))
+    assert [each.get("noAnswer") for each in queries] == [None, True]
 
 
 @pytest.mark.parametrize(
@@ -328,6 +422,11 @@ def test_a_doubtful_column_makes_no_label_and_the_report_says_so(take, header, c
         ([["query", "docs"], [ASK, "[a b]"]], "list syntax"),
         ([["query", "docs"], [ASK, "['a"]], "list syntax"),
         ([["query", "docs"], [ASK, "llm-rubric: is polite"]], "assertions"),
+        ([["query", "docs"], [ASK, "file://docs/hours.md"]], "assertions"),
+        ([["query", "docs"], ["file://ask.txt", "hours"]], "stands for the contents of a file"),
+        ([["question", "doc", "Ann"], [ASK, "a", 3], ["Why?", "b", 0]], "--columns grade=Ann"),
+        ([["query", "docs", "must_not_include"], [ASK, "a", "closed"]], "--columns ignore=must_not_include"),
+        ([["query", "source", "chunk_id"], [ASK, "a.pdf", 0]], "could each be mustRetrieve"),
         ([["query", "docs"], [ASK, OPENS]], "Sentences in place of names"),
         ([["query", "docs"], [ASK, [["Title", 0]]]], "mixes names with other values"),
         ([["query", "docs"], [ASK, [{"document": "a", "qoute": "b"}]]], "Did you mean quote?"),
@@ -348,6 +447,10 @@ def test_what_would_become_a_wrong_label_is_refused(take, rows, words):
 def test_yaml_that_aliases_blow_up_is_refused(take):
     levels = "".join(f"l{at}: &l{at} [{', '.join([f'*l{at - 1}'] * 9)}]\n" for at in range(1, 12))
     assert "over the limit" in take("in.yaml", "l0: &l0 [x]\n" + levels, status=2)
+
+
+def test_yaml_that_is_nested_too_deeply_is_refused(take):
+    assert "nested too deeply" in take("in.yaml", "[" * 100_000, status=2)
 
 
 def test_titles_that_are_sentences_can_be_insisted_on_once(take):

@@ -15,7 +15,7 @@ from recallwright.goldsets.rules import finding
 _LIST = re.compile(r"""^\[[^\]]*\]?$|^(\[+|[({])\s*['"{]|['"}]\s*[\])}]+$|array\(|dtype=|\[object Object\]""")
 _ASSERTION = re.compile(
     r"(not-)?(python|javascript|fn|eval|grade|regex|equals|similar(\([\d.]+\))?|i?contains(-\w+)?|starts-with|is-json"
-    r"|llm-rubric|factuality|(context|answer|model)-[\w-]+):(?!:)|file://.*\.(py|js)$"
+    r"|llm-rubric|factuality|(context|answer|model)-[\w-]+):(?!:)|file://(?!/)|file://.*\.(py|js)$"
 )
 _UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]")
 _FEWEST_ALIKE = 5

@@ -1,5 +1,6 @@
 """`recallwright gold import` and `gold export`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,6 +9,7 @@ import typer
 from recallwright.cli.gold.check import say, warn_if_unlisted
 from recallwright.cli.options import DEFAULT_CONFIG, DEFAULT_OUT
 from recallwright.core.errors import RecallwrightError
+from recallwright.files.reading import display_path
 
 if TYPE_CHECKING:
     from recallwright.config.loading import Config
@@ -35,38 +37,30 @@ def import_(
     commas: Annotated[
         bool | None, typer.Option("--commas-separate/--commas-in-ids", help="Whether commas separate a cell's ids.")
     ] = None,
-    trust: Annotated[bool, typer.Option("--trust-names", help="Accept names that look like sentences.")] = False,
+    trust: Annotated[bool, typer.Option("--trust-names", help="Take every name as it stands.")] = False,
     dry_run: DryRun = False,
 ) -> None:
     """Add a file's questions and labels to a gold set. Rows without labels are queued for labelling."""
-    from recallwright.files.reading import display_path
     from recallwright.goldsets.file import gold_lock, read_or_start, write_gold_set
     from recallwright.goldsets.formats.grading import Reading
     from recallwright.goldsets.formats.importing import read_import
     from recallwright.goldsets.formats.merge import merge
-    from recallwright.goldsets.plausible import implausible, with_new_names
+    from recallwright.goldsets.plausible import implausible, names_in, with_new_names
     from recallwright.goldsets.printing import finding_lines
     from recallwright.runs.names import known_names
 
     config = _config_here()
     listed = config.settings.goldsets if config else ()
-    if to is None:
-        if len(listed) != 1:
-            raise RecallwrightError(f"no {DEFAULT_CONFIG} here names exactly one gold set. Name it with --to GOLD.")
-        to = listed[0]
-    if to.resolve() == file.resolve():
-        raise RecallwrightError(f"{display_path(file)} would be overwritten by its own import. Give --to another file.")
-    if to.suffix.lower() in (".csv", ".tsv", ".xlsx"):
-        raise RecallwrightError(
-            f"--to {display_path(to)}: a gold set is JSON. For a spreadsheet, use `recallwright gold export`."
-        )
-    imported = read_import(
-        file, columns=columns or (), encoding=encoding, topics=topics, sheet=sheet, reading=Reading(commas, min_grade)
-    )
+    to = _target(file, to, listed)
     known, notes = known_names(config, DEFAULT_OUT)
     with gold_lock(to):
         before = read_or_start(to)
-        after, changes = merge(before, imported, replace)
+        familiar = {*(known.names if known else ()), *(name for query in before.queries for name in names_in(query))}
+        reading = Reading(commas, min_grade, is_trusted=lambda name: trust or name in familiar)
+        imported = read_import(
+            file, columns=columns or (), encoding=encoding, topics=topics, sheet=sheet, reading=reading
+        )
+        after, (summary, *details) = merge(before, imported, replace)
         doubts = list(implausible(with_new_names(before, after), known, fresh=True))
         if not trust and (misread := [each for each in doubts if each.blocks]):
             how = (
@@ -78,11 +72,23 @@ def import_(
             )
         if after != before and not dry_run:
             write_gold_set(to, after)
-    summary, *details = changes.lines()
     say(f"{display_path(to)}{' (dry run)' if dry_run else ''}: {summary}", *details)
     if remarks := [*notes, *finding_lines([each for each in doubts if not each.blocks])]:
         say(*(map(config.secrets.mask, remarks) if config else remarks))
     warn_if_unlisted(to, listed)
+
+
+def _target(file: Path, to: Path | None, listed: Sequence[Path]) -> Path:
+    if to is None and len(listed) != 1:
+        raise RecallwrightError(f"no {DEFAULT_CONFIG} here names exactly one gold set. Name it with --to GOLD.")
+    to = to or listed[0]
+    if to.resolve() == file.resolve():
+        raise RecallwrightError(f"{display_path(file)} would be overwritten by its own import. Give --to another file.")
+    if to.suffix.lower() in (".csv", ".tsv", ".xlsx"):
+        raise RecallwrightError(
+            f"--to {display_path(to)}: a gold set is JSON. For a spreadsheet, use `recallwright gold export`."
+        )
+    return to
 
 
 def _config_here() -> "Config | None":

@@ -49,6 +49,10 @@ def is_nothing(cell: str) -> bool:
     return cell.strip().casefold() in _NOTHING
 
 
+def listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
 def read_flag(cell: str) -> bool | None:
     word = unicodedata.normalize("NFKC", cell).strip().casefold()
     if word not in _YES | _NO | _NOTHING:
@@ -88,10 +92,9 @@ def read_json_cell(cell: str) -> Any:
 
 
 def read_list(cell: str, separators: str) -> list[Any]:
-    listed = _bracketed(cell) if cell.startswith("[") else None
-    return (
-        [part.strip() for part in re.split(f"[{separators}\r\n]", cell) if part.strip()] if listed is None else listed
-    )
+    if cell.startswith("[") and (items := _bracketed(cell)) is not None:
+        return items
+    return [part.strip() for part in re.split(f"[{separators}\r\n]", cell) if part.strip()]
 
 
 def write_list(items: list[str], separators: str) -> str:
@@ -103,8 +106,8 @@ def read_labels(cell: str, commas: bool | None = None) -> list[Any]:
     """Reads labels such as `a; b|c; faq "within 60 days"`. `commas` says whether a comma separates them."""
     if is_nothing(cell):
         return []
-    if (listed := _bracketed(cell)) is not None:
-        return listed
+    if (items := _bracketed(cell)) is not None:
+        return items
     labels: list[list[list[str]]] = [[[]]]
     for token in _TOKEN.findall(cell):
         if token in ",，" and commas is None:
@@ -166,7 +169,7 @@ def _spelt(option: Any) -> str:
 def _bracketed(cell: str) -> list[Any] | None:
     """Reads a printed list, or a printed object as a list of one."""
     if (printed := read_printed(cell)) is not None:
-        return printed if isinstance(printed, list) else [printed]
+        return listed(printed)
     if cell.startswith("[") and cell.endswith("]") and re.search("[;,|\n]", cell) and cell.count("[") == 1:
         raise ValueError('is not a valid list. Write it as a; b or as ["a", "b"]')
     return None

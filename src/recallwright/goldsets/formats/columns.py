@@ -3,10 +3,11 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property
+from typing import NamedTuple
 
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.validation import choose_from
@@ -29,8 +30,7 @@ def fold(header: str) -> str:
     return re.sub(r"(?<=\S)\s*\([^()]*\)[\s:*]*$|[\W_]", "", plain)
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     positions: dict[str, list[int]]
     """Holds each field's columns."""
     notes: list[str]
@@ -39,7 +39,7 @@ class Layout:
 @dataclass(frozen=True)
 class Vocabulary:
     synonyms: Mapping[str, str]
-    """Holds each field's other names, folded and separated by spaces."""
+    """Holds patterns for each field's other names, folded and separated by spaces."""
     lists: Sequence[str] = ()
     """Fields that may spread over numbered columns, and that it would be dangerous to overlook."""
     chosen: Mapping[str, str] = field(default_factory=dict)
@@ -61,28 +61,28 @@ class Vocabulary:
         return Vocabulary(self.synonyms, self.lists, chosen)
 
     @cached_property
-    def _fields(self) -> dict[str, str]:
-        free = {name: others for name, others in self.synonyms.items() if name not in self.chosen.values()}
-        usual = {other: name for name, others in free.items() for other in (fold(name), *others.split())}
-        return usual | {fold(header) or header: name for header, name in self.chosen.items()}
+    def _usual(self) -> re.Pattern[str]:
+        free = {name: others for name, others in self.synonyms.items() if others and name not in self.chosen.values()}
+        return re.compile("|".join(f"(?P<{name}>{others.replace(' ', '|')})" for name, others in free.items()))
 
     @cached_property
-    def question_holders(self) -> set[str]:
-        """Returns the folded header of a column inside which --columns names the question."""
-        paths = (re.split(r"[.\[]", path) for path, name in self.chosen.items() if name == "query")
-        return {fold(steps[0]) for steps in paths if len(steps) > 1}
+    def _named(self) -> dict[str, str]:
+        """Holds the fields' own names, the columns inside which --columns names the question, and the chosen ones."""
+        own = {fold(name): name for name in self.synonyms if name not in (*self.chosen.values(), "vars")}
+        holders = {_outermost(path): name for path, name in self.chosen.items() if name == "query"}
+        return own | holders | {fold(header) or header: name for header, name in self.chosen.items()}
 
     def field_of(self, header: str) -> str | None:
         folded = fold(header) or header.strip()
         # promptfoo's __expected and pandas' __index_level_0__ are instructions to those tools.
         if header.startswith("__") and header not in self.chosen:
             return None
-        if folded in self._fields:
-            return self._fields[folded] or None
-        if folded in self.question_holders:
-            return "query"
-        numbered = self._fields.get(folded.rstrip("0123456789"))
-        return numbered if numbered in self.lists else None
+        for name in dict.fromkeys((folded, folded.rstrip("0123456789"))):
+            usual = self._usual.fullmatch(name)
+            found = self._named.get(name, usual.lastgroup if usual else None)
+            if found is not None and (name == folded or found in self.lists):
+                return found or None
+        return None
 
     def score(self, cells: Sequence[str]) -> int:
         """Says how much a row looks like the header."""
@@ -94,47 +94,29 @@ class Vocabulary:
         for header in self.chosen:
             if (fold(header) or header) not in present:
                 raise RecallwrightError(f"{place} has no column {quoted(header)}. {choose_from(header, headers)}")
-        found: dict[str | None, list[int]] = defaultdict(list)
-        for position, header in enumerate(headers):
-            found[self.field_of(header)].append(position)
-        if "query" not in found:
-            raise self.no_question(headers, place)
-        positions = {
-            name: self._choose(name, candidates, headers, place)
-            for name, candidates in found.items()
-            if name and name != _IGNORE
-        }
-        used = {position: name for name, each in positions.items() for position in each}
-        reached = {fold(re.split(r"[.\[]", headers[at])[0]) for at in used if headers[at] in self.chosen}
-        left = (header for at, header in enumerate(headers) if header and at not in (*used, *found[_IGNORE]))
-        unread = [header for header in left if fold(header) not in reached]
-        self._refuse_misspelt(unread, positions, place)
-        notes = []
-        if renamed := [
-            f"{quoted(headers[at])} as {name}" for at, name in used.items() if fold(headers[at]) != fold(name)
-        ]:
-            notes.append(f"read {join_first(renamed, 20)}")
-        if unread:
-            notes.append(
-                f"not read (map them with --columns FIELD=HEADER): {join_first(list(map(quoted, unread)), 20)}"
+        if not self.score(headers):
+            raise RecallwrightError(
+                f"{place} has no column of questions: it has {_listing(list(filter(None, headers))) or 'nothing'}. "
+                "Give it a header with one named query, or say which it is with --columns query=HEADER."
             )
-        return Layout(positions, notes)
-
-    def no_question(self, headers: Sequence[str], place: str) -> RecallwrightError:
-        seen = join_first([quoted(header) for header in headers if header], 12) or "nothing"
-        return RecallwrightError(
-            f"{place} has no column of questions: it has {seen}. "
-            "Give it a header with one named query, or say which it is with --columns query=HEADER."
-        )
+        found: dict[str, list[int]] = defaultdict(list)
+        for position, header in enumerate(headers):
+            found[self.field_of(header) or _IGNORE].append(position)
+        positions = {name: self._choose(name, each, headers, place) for name, each in found.items() if name != _IGNORE}
+        # promptfoo keeps the question inside `vars`. Beside a column of questions, they are the query's own.
+        if "vars" in self.synonyms and "vars" in self._unread(headers, positions):
+            positions.setdefault("vars", [headers.index("vars")])
+        return Layout(positions, list(self._notes(headers, positions, place)))
 
     def _choose(self, name: str, candidates: list[int], headers: Sequence[str], place: str) -> list[int]:
-        if name == "query":
-            named = [at for at in candidates if headers[at] in self.chosen]
-            candidates = named or [at for at in candidates if fold(headers[at]) not in WRAPPERS.split()] or candidates
-        stems = {at: fold(headers[at]).rstrip("0123456789") for at in candidates}
-        best = [at for at in candidates if stems[at] == fold(name)] or candidates
         if name in (*self.lists, "grade") and name in self.chosen.values():
             return candidates
+        stems = {at: fold(headers[at]).rstrip("0123456789") for at in candidates}
+        merits = {
+            at: (headers[at] in self.chosen, stem == fold(name), stem not in WRAPPERS.split())
+            for at, stem in stems.items()
+        }
+        best = [at for at in candidates if merits[at] == max(merits.values())]
         if len(best) == 1 or (name in self.lists and len({stems[at] for at in best}) == 1):
             return best
         raise RecallwrightError(
@@ -142,12 +124,30 @@ class Vocabulary:
             f"Rename one, or choose with --columns {name}=HEADER."
         )
 
-    def _refuse_misspelt(self, unread: list[str], positions: Mapping[str, list[int]], place: str) -> None:
-        names = {fold(name): name for name in self.lists if len(name) > 8}
-        for header in unread:
-            close = get_close_matches(fold(header), names, n=1, cutoff=0.85)
-            if close and names[close[0]] not in positions and header not in self.chosen:
+    def _unread(self, headers: Sequence[str], positions: Mapping[str, list[int]]) -> list[str]:
+        used = [headers[at] for each in positions.values() for at in each]
+        read = {*map(fold, used), *(_outermost(header) for header in used if header in self.chosen)}
+        return [each for each in headers if each and fold(each) not in read and self.field_of(each) != _IGNORE]
+
+    def _notes(self, headers: Sequence[str], positions: Mapping[str, list[int]], place: str) -> Iterator[str]:
+        read = [(headers[at], name) for name, each in positions.items() for at in each]
+        if renamed := [f"{quoted(header)} as {name}" for header, name in read if fold(header) != fold(name)]:
+            yield f"read {join_first(renamed, 20)}"
+        missing = {fold(name): name for name in self.lists if len(name) > 8}
+        for header in (unread := self._unread(headers, positions)):
+            close = get_close_matches(fold(header), missing, n=1, cutoff=0.85)
+            if close and missing[close[0]] not in positions and header not in self.chosen:
                 raise RecallwrightError(
-                    f"{place}: {quoted(header)} is not a field. Did you mean {names[close[0]]}? "
+                    f"{place}: {quoted(header)} is not a field. Did you mean {missing[close[0]]}? "
                     f"Rename it, or leave it out with --columns {_IGNORE}=HEADER."
                 )
+        if unread:
+            yield f"not read (map them with --columns FIELD=HEADER): {_listing(unread)}"
+
+
+def _outermost(path: str) -> str:
+    return fold(re.split(r"[.\[]", path)[0])
+
+
+def _listing(headers: Sequence[str]) -> str:
+    return join_first(list(map(quoted, headers)), 20)

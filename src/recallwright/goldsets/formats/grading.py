@@ -1,7 +1,7 @@
 """Turns grades into kinds of label, and keeps them for nDCG."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
@@ -31,6 +31,8 @@ class Reading:
     """Gives the lowest grade that makes a must-label."""
     unwrap: bool = True
     """Says whether a question that is JSON is a wrapper around the real one."""
+    is_trusted: Callable[[str], bool] = lambda _: False
+    """Says whether a name is to be taken as it stands, however it looks."""
 
     def role_of(self, grade: float) -> str:
         """Picks the kind of label. Grade 0 is not mustNotRetrieve, which would make retrieving the document a leak."""
@@ -47,7 +49,7 @@ def graded(judgements: Iterable[Judgement], reading: Reading, place: str) -> dic
     """Returns the lists of labels and their `grades`, as a gold set spells them. Judges' grades are averaged."""
     fields: dict[str, Any] = defaultdict(list)
     for label, grade in judgements:
-        given = [str(each) for each in (grade if isinstance(grade, list) else [grade])]
+        given = [str(each) for each in cells.listed(grade)]
         numbers = [number for each in given if (number := cells.number_in(each)) is not None]
         if grade is None:
             role = "mustRetrieve"

@@ -10,14 +10,15 @@ from recallwright.core.validation import check_format_version
 from recallwright.core.wording import join_first
 from recallwright.files.reading import display_path
 from recallwright.files.text import JSON_SUFFIXES, json_values, read_text
-from recallwright.goldsets.formats.columns import Vocabulary
+from recallwright.goldsets.formats.choosing import records_in
+from recallwright.goldsets.formats.columns import Vocabulary, fold
 from recallwright.goldsets.formats.gold_table import VOCABULARY, read_records
 from recallwright.goldsets.formats.grading import Reading
-from recallwright.goldsets.formats.guessing import records_in
 from recallwright.goldsets.formats.json_shapes import entries_in
+from recallwright.goldsets.formats.names import with_names_mended
 from recallwright.goldsets.formats.rows import ALIASES, Imported, quoted
 from recallwright.goldsets.formats.squad import is_squad, read_squad
-from recallwright.goldsets.formats.tables import from_objects, read_table, records_of
+from recallwright.goldsets.formats.tables import Table, from_objects, read_table, records_of
 from recallwright.goldsets.formats.trec import read_beir, read_qrels
 from recallwright.goldsets.formats.yaml_file import YAML_SUFFIXES, parse_yaml
 
@@ -46,8 +47,7 @@ def read_import(
     elif is_qrels(path) and path.is_file():
         raise RecallwrightError(f"{display_path(path)} is TREC qrels, which hold no questions. Add --topics FILE.")
     else:
-        table = read_table(path, vocabulary, encoding, sheet)
-        imported = read_records(records_in(table, vocabulary), reading, table.typed)
+        imported = _read_rows(read_table(path, vocabulary, encoding, sheet), vocabulary, reading)
     if not imported.rows:
         raise RecallwrightError(
             f"{display_path(path)} holds no questions, only a header. Check that it is the right file."
@@ -57,6 +57,11 @@ def read_import(
 
 def is_qrels(path: Path) -> bool:
     return "qrels" in path.name.lower() and path.suffix.lower() not in (".csv", ".tsv", ".xlsx", ".parquet")
+
+
+def _read_rows(table: Table, vocabulary: Vocabulary, reading: Reading) -> Imported:
+    imported = read_records(records_in(table, vocabulary), reading, table.typed)
+    return with_names_mended(imported, reading.is_trusted, is_ours="mustretrieve" in map(fold, table.headers))
 
 
 def _read_json(path: Path, vocabulary: Vocabulary, reading: Reading, encoding: str | None) -> Imported:
@@ -71,13 +76,15 @@ def _read_json(path: Path, vocabulary: Vocabulary, reading: Reading, encoding: s
     table = from_objects(lambda: entries, name)
     if "formatVersion" in around:
         imported = read_records(records_of(table, vocabulary), replace(reading, unwrap=False), typed=True)
+        # A gold set has a place for every field, also for those that none of its queries uses.
+        imported = replace(imported, fields=frozenset(ALIASES))
     else:
-        imported = read_records(records_in(table, vocabulary), reading, typed=True)
-    unread = [quoted(key) for key in around if key not in (*_SETTINGS, "formatVersion")]
+        imported = _read_rows(table, vocabulary, reading)
+    # Another tool's `source` is a remark on where the questions came from.
+    known = _SETTINGS if "formatVersion" in around else _SETTINGS - {"source"}
+    unread = [quoted(key) for key in around if key not in (*known, "formatVersion")]
     return replace(
         imported,
-        settings={key: value for key, value in around.items() if key in _SETTINGS},
-        # A gold set has a place for every field, also for those that none of its queries uses.
-        fields=frozenset(ALIASES) if "formatVersion" in around else imported.fields,
+        settings={key: value for key, value in around.items() if key in known},
         notes=[*imported.notes, *([f"not read: {join_first(unread)}"] if unread else [])],
     )

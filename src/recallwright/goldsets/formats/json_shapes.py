@@ -6,13 +6,15 @@ from typing import Any
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.wording import join_first
 from recallwright.files.text import json_entries
-from recallwright.goldsets.formats.columns import WRAPPERS, Vocabulary, fold
+from recallwright.goldsets.formats.columns import QUESTION, Vocabulary, fold
 from recallwright.goldsets.formats.rows import quoted
 
 Entries = list[tuple[str, Any]]
 Found = tuple[Entries, dict[str, Any]]
 """Holds the entries, each with its place, and the keys around them."""
 _DEEPEST_GROUP = 3
+_COLUMNS = ("query", *QUESTION.split())
+"""An object under one of these names is a column of questions by their ids, and wraps no single question."""
 
 
 def entries_in(data: Any, vocabulary: Vocabulary, name: str) -> Found:
@@ -102,8 +104,7 @@ def _single(data: dict[str, Any], vocabulary: Vocabulary, name: str) -> Found | 
         return None
     for key, value in data.items():
         wraps = isinstance(value, dict) and not all(map(str.isdecimal, value))
-        is_wrapper = fold(key) in ("input", *WRAPPERS.split()) or fold(key) in vocabulary.question_holders
-        if vocabulary.field_of(key) == "query" and (asks(value) or (wraps and is_wrapper)):
+        if vocabulary.field_of(key) == "query" and (asks(value) or (wraps and fold(key) not in _COLUMNS)):
             return [(name, data)], {}
     return None
 

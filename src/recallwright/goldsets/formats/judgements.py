@@ -48,8 +48,7 @@ def judgements_in(items: list[Any]) -> Iterator[Judgement]:
 
 def texts_in(value: Any) -> list[Any]:
     """Reads a cell of quotes or passages, which has one text or a list of them."""
-    listed = read_printed(value) if isinstance(value, str) else value
-    items = listed if isinstance(listed, list) else [listed]
+    items = cells.listed(read_printed(value) if isinstance(value, str) else value)
     if isinstance(value, str) and not all(isinstance(item, str | dict) for item in items):
         items = [value]
     texts = (_parts(item).get("text", item) if isinstance(item, dict) else item for item in items)

@@ -2,42 +2,47 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from recallwright.goldsets.formats.columns import UNREAD
 from recallwright.goldsets.formats.printed import unpacked
 
 _CITATION = re.compile(r"\[([^\[\]#]+\.\w{2,4})(?:#page=(\d+))?\]")
+# DeepEval joins passages with a bare bar. One in a row of a Markdown table, or between spaces, belongs to the text.
+_PASSAGE = re.compile(r"(?:^\|.*?\|(?=\|\S| *$)|(?<=[ |])\|(?=\s|$)|(?<=[-:])\|(?=[-:])|[^|])+", re.MULTILINE)
 
 
-def _split_at_bars(value: Any) -> Any:
-    return value.split("|") if isinstance(unpacked(value), str) else value
+def _passages(value: Any) -> Any:
+    return _PASSAGE.findall(value) if isinstance(unpacked(value), str) else value
 
 
 def _cited(answer: Any) -> list[Any]:
     return [{"document": name, "page": int(page)} if page else name for name, page in _CITATION.findall(str(answer))]
 
 
-@dataclass(frozen=True)
-class Known:
-    """Describes the layout of another tool."""
-
+class Known(NamedTuple):
     tool: str
     marks: str
-    """Lists the folded headers that identify it. Of those that bars separate, one is enough."""
+    """Lists the folded headers that identify the layout. Of those that bars separate, one is enough."""
     fields: Mapping[str, str]
-    """Gives the field of each column that is not read as usual."""
+    """Gives the field of each column that is not read as usual. The layout holds if the first has values."""
     convert: Callable[[Any], Any] | None = None
-    """Prepares each cell of those columns."""
+    """Works the labels out of each cell of that first column."""
 
 
 KNOWN = (
-    Known("DeepEval", "input context expectedoutput|actualoutput|sourcefile", {"context": "passage"}, _split_at_bars),
-    Known("Ragas 0.1", "question contexts evolutiontype", {"contexts": "passage"}),
-    Known("MLflow", "question source chunk|retrieveddocids", {"source": "mustRetrieve"}),
-    Known("Quepid", "querytext caseid casename|snapshotname", {"caseid": UNREAD}),
-    Known("Quepid", "querytext docid judgements", {"judgements.rating": "grade"}),
-    Known("Chroma", "question references corpusid", {"references": "quote"}),
-    Known("Azure", "question truth", {"truth": "mustRetrieve"}, _cited),
+    Known(
+        "DeepEval",
+        "input expectedoutput|actualoutput|sourcefile",
+        {"context": "passage", "sourcefile": UNREAD},
+        _passages,
+    ),
+    Known("Ragas 0.1", "question evolutiontype", {"contexts": "passage"}),
+    Known("MLflow", "question chunk|retrieveddocids", {"source": "mustRetrieve"}),
+    Known("Quepid", "querytext casename|snapshotname", {"caseid": UNREAD}),
+    Known("Quepid", "querytext docid", {"judgements.rating": "grade"}),
+    Known("Chroma", "question corpusid", {"references": "quote"}),
+    Known("Azure", "question", {"truth": "mustRetrieve"}, _cited),
 )
+QUEPID_BOOK = (["query", "docid"], ["querytext", "docid"])
+"""These headers are followed by a column for each judge, under the judge's name, with ratings such as 3.0."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from recallwright.goldsets.formats.cells import listed
 from recallwright.goldsets.formats.columns import QUESTION, WRAPPERS, fold
 from recallwright.goldsets.formats.printed import unpacked
 
@@ -31,7 +32,7 @@ def reach(value: Any, steps: Sequence[str]) -> Any:
     if step.isdecimal():
         return reach(value[int(step)], steps[1:]) if int(step) < len(value) else None
     reached = (reach(item, steps) for item in value if not isinstance(item, list))
-    return [each for item in reached for each in (item if isinstance(item, list) else [item]) if each is not None]
+    return [each for item in reached for each in listed(item) if each is not None]
 
 
 def keys_in(values: Iterable[Any]) -> list[str]:

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from pydantic import Field, StrictBool
+from pydantic import StrictBool
 
 from recallwright.core.errors import RecallwrightError
-from recallwright.core.gold import Generated, Grades, Labelled, Quarantine
+from recallwright.core.gold import QueuedQuestion
 from recallwright.core.labels import Label, describe
-from recallwright.core.models import Count, Id, Model, Share, Text
+from recallwright.core.models import Model, Text
 from recallwright.core.validation import validate
 from recallwright.core.wording import shorten
 from recallwright.goldsets.edit import question_key
@@ -21,29 +21,12 @@ CUMULATIVE = (*ROLES, "answer_contains", "tags")
 _ID_IS_DOCUMENT = " or, if the id is that of the document to retrieve, pass --columns mustRetrieve=id."
 
 
-class Statement(Model):
+class Statement(QueuedQuestion):
     """Holds any part of a gold query or of a queued question."""
 
-    id: Id | None = None
-    query: Text | None = None
-    history: tuple[Text, ...] = ()
+    query: Text | None = None  # type: ignore[assignment]
     must_retrieve: tuple[Label, ...] = ()
-    should_retrieve: tuple[Label, ...] = ()
-    must_not_retrieve: tuple[Label, ...] = ()
-    not_relevant: tuple[Label, ...] = ()
-    grades: Grades = Field(default_factory=dict)
     no_answer: StrictBool = False
-    answer_contains: tuple[Text, ...] = ()
-    k: Count | None = None
-    floor: Share | None = None
-    max_rank: Count | None = None
-    tags: tuple[Id, ...] = ()
-    persona: Id | None = None
-    count: Count | None = None
-    quarantine: Quarantine | None = None
-    generated: Generated | None = None
-    labelled: Labelled | None = None
-    meta: Any = None
     frozen: str | None = None
 
 
@@ -116,27 +99,23 @@ def join_rows(rows: Iterable[Row]) -> list[Row]:
 def _joined(rows: list[Row]) -> Row:
     given: dict[str, Any] = {}
     said_in: dict[str, str] = {}
-    for row in rows:
-        for name, value in row.given.items():
-            if name in CUMULATIVE:
-                given.setdefault(name, []).extend(value)
-                continue
-            if name == "grades":
-                earlier = given.setdefault(name, {})
-                earlier.update({key: max(grade, earlier.get(key, 0)) for key, grade in value.items()})
-                continue
-            first = given.setdefault(name, value)
-            place = said_in.setdefault(name, row.place)
-            if name == "query" and question_key(first) != question_key(value):
-                raise RecallwrightError(
-                    f"{row.place} has the same id as {place}, but another question. Give each question its own id"
-                    + ("." if any(role in row.given for role in ROLES) else _ID_IS_DOCUMENT)
-                )
-            if name != "query" and first != value:
-                raise RecallwrightError(
-                    f"{row.place} is the same query as {place}, but its {ALIASES[name]} differs. "
-                    f"Make them agree, give each an id of its own, or pass --columns ignore={ALIASES[name]}."
-                )
+    for row, name, value in ((each, *item) for each in rows for item in each.given.items()):
+        if name in CUMULATIVE:
+            given.setdefault(name, []).extend(value)
+            continue
+        first, place = given.setdefault(name, value), said_in.setdefault(name, row.place)
+        if name == "grades":
+            first.update({key: max(grade, first.get(key, 0)) for key, grade in value.items()})
+        elif name == "query" and question_key(first) != question_key(value):
+            raise RecallwrightError(
+                f"{row.place} has the same id as {place}, but another question. Give each question its own id"
+                + ("." if row.given.keys() & ROLES else _ID_IS_DOCUMENT)
+            )
+        elif name != "query" and first != value:
+            raise RecallwrightError(
+                f"{row.place} is the same query as {place}, but its {ALIASES[name]} differs. "
+                f"Make them agree, give each an id of its own, or pass --columns ignore={ALIASES[name]}."
+            )
     distinct = {name: tuple(dict.fromkeys(given[name])) for name in CUMULATIVE if name in given}
     if both := set(distinct.get("not_relevant", ())) & {each for role in ROLES[:2] for each in distinct.get(role, ())}:
         raise RecallwrightError(

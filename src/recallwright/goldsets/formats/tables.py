@@ -173,9 +173,8 @@ def _below_header(rows: Iterator[Cells], vocabulary: Vocabulary, name: str, deli
     opening = list(islice(rows, HEADER_WITHIN))
     header = max(opening, key=vocabulary.score, default=())
     if not vocabulary.score(header):
-        widest = max(opening, key=lambda row: sum(map(bool, row)), default=())
-        vocabulary.lay_out(widest, name)
-        raise vocabulary.no_question(widest, name)
+        # This says what is wrong with the row that is most like a header.
+        vocabulary.lay_out(max(opening, key=lambda row: sum(map(bool, row)), default=()), name)
     start = opening.index(header) + 1
     notes = []
     if above := sum(map(any, opening[: start - 1])):

@@ -3,12 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import repeat
 from math import ceil
 from pathlib import Path
 from urllib.parse import quote
 
 from recallwright.core.errors import RecallwrightError
-from recallwright.core.gold import GoldSet
+from recallwright.core.gold import GoldQuery, GoldSet
 from recallwright.core.labels import Target, describe, options_of
 from recallwright.core.wording import join_first, pluralize
 from recallwright.files.reading import display_path
@@ -105,37 +106,37 @@ def _topics_in(text: str, name: str) -> Iterator[tuple[str, str, str]]:
 def write_qrels(path: Path, topics_file: Path, gold: GoldSet) -> list[str]:
     """Returns notes on what the format cannot say."""
     lines = []
-    losses: dict[str, dict[str, None]] = defaultdict(dict)
+    losses: dict[str, list[str]] = defaultdict(list)
     for query in gold.queries:
-        grades = {}
         rated = [label for label in query.should_retrieve if describe(options_of(label)[0]) in query.grades]
-        for wanted, labels in (
-            (False, query.not_relevant + query.must_not_retrieve),
-            (True, (*rated, *query.must_retrieve)),
-        ):
-            for option in (option for label in labels for option in options_of(label)):
-                name = _name_of(option)
-                if name:
-                    grades[name] = ceil(query.grades.get(describe(option), 1)) if wanted else 0
-                if isinstance(option, Target) and (option.text or option.page is not None):
-                    kind = "quotes" if option.quote else "passages" if option.passage else "pages"
-                    loss = f"{kind} became their documents" if name else f"{kind} without a document were left out"
-                    losses[loss][query.id] = None
+        unwanted = [each for label in query.not_relevant + query.must_not_retrieve for each in options_of(label)]
+        wanted = [each for label in (*rated, *query.must_retrieve) for each in options_of(label)]
+        gains = [(each, ceil(query.grades.get(describe(each), 1))) for each in wanted]
+        grades = {name: gain for each, gain in (*zip(unwanted, repeat(0)), *gains) if (name := _name_of(each))}
         lines += [f"{_word(query.id)} 0 {_word(name)} {grade}\n" for name, grade in grades.items()]
-        for loss, applies in {
-            "each choice of anyOf became relevant": any(len(options_of(label)) > 1 for label in query.must_retrieve),
-            "shouldRetrieve was left out": len(rated) < len(query.should_retrieve),
-            "grades were rounded up": any(grade % 1 for grade in query.grades.values()),
-            "noAnswer was left out": query.no_answer,
-            "history and persona were left out": query.history or query.persona,
-            "white space in ids was percent-encoded": any(_word(name) != name for name in (query.id, *grades)),
-        }.items():
-            if applies:
-                losses[loss][query.id] = None
+        for loss in dict.fromkeys(_losses(query, [*unwanted, *wanted], len(rated))):
+            losses[loss].append(query.id)
     write_text(path, "".join(lines))
     write_text(topics_file, "".join(f"{_word(q.id)}\t{' '.join(q.query.split())}\n" for q in gold.queries))
-    notes = [f"{loss}: {join_first(list(ids), 3)}" for loss, ids in losses.items()]
+    notes = [f"{loss}: {join_first(ids, 3)}" for loss, ids in losses.items()]
     return notes + ([f"the queue of {pluralize(len(gold.queue), 'question')} was left out"] if gold.queue else [])
+
+
+def _losses(query: GoldQuery, options: list[str | Target], rated: int) -> Iterator[str]:
+    for option in options:
+        if isinstance(option, Target) and (option.text or option.page is not None):
+            kind = "quotes" if option.quote else "passages" if option.passage else "pages"
+            yield f"{kind} became their documents" if _name_of(option) else f"{kind} without a document were left out"
+    names = (query.id, *filter(None, map(_name_of, options)))
+    losses = {
+        "each choice of anyOf became relevant": any(len(options_of(label)) > 1 for label in query.must_retrieve),
+        "shouldRetrieve was left out": rated < len(query.should_retrieve),
+        "grades were rounded up": any(grade % 1 for grade in query.grades.values()),
+        "noAnswer was left out": query.no_answer,
+        "history and persona were left out": query.history or query.persona,
+        "white space in ids was percent-encoded": any(_word(name) != name for name in names),
+    }
+    yield from (loss for loss, applies in losses.items() if applies)
 
 
 def write_trec_run(path: Path, run: Run) -> list[str]:

@@ -10,10 +10,18 @@ YAML_SUFFIXES = (".yaml", ".yml")
 _MOST_VALUES = 5_000_000
 
 
+class _Loader(yaml.composer.Composer, yaml.CBaseLoader):  # type: ignore[misc]
+    """libyaml parses, since PyYAML refuses `{query: Why?}`. Python nests the values, since C would crash on depth."""
+
+    def __init__(self, text: str) -> None:
+        yaml.CBaseLoader.__init__(self, text)
+        yaml.composer.Composer.__init__(self)
+
+
 def parse_yaml(text: str, name: str) -> Any:
     """Reads every scalar as text, as in a spreadsheet. YAML's own rules would turn the id 007 into 7."""
     try:
-        data = yaml.load(text, yaml.BaseLoader)
+        data = _Loader(text).get_single_data()
         size = _size(data, {})
     except yaml.YAMLError as error:
         raise RecallwrightError(f"{name} is not valid YAML: {' '.join(str(error).split())}. Correct it.") from None
