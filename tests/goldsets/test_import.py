@@ -203,6 +203,13 @@ def test_a_squad_answer_is_quoted_so_that_it_names_one_place(take, target):
     assert read(target)["queue"] == [{"id": "fish", "query": "And fish?"}]
 
 
+def test_the_same_question_with_other_vars_is_another_query(take, target):
+    rows = [{"query": "Who?", "vars": {"space": space}, "mustRetrieve": [space]} for space in ("hr", "it")]
+    take(rows, name="in.json")
+    assert "2 unchanged" in take(rows, name="in.json")
+    assert [query | {"id": ""} for query in read(target)["queries"]] == [row | {"id": ""} for row in rows]
+
+
 def test_ids_come_from_the_question_and_not_from_the_row(take, target):
     take("query,mustRetrieve\nWho?,a\nWhy?,b\n")
     first = {query["query"]: query["id"] for query in read(target)["queries"]}

@@ -450,7 +450,7 @@ def test_yaml_that_aliases_blow_up_is_refused(take):
 
 
 def test_yaml_that_is_nested_too_deeply_is_refused(take):
-    assert "nested too deeply" in take("in.yaml", "[" * 100_000, status=2)
+    assert "nested too deeply" in take("in.yaml", "- " * 900 + "x", status=2)
 
 
 def test_titles_that_are_sentences_can_be_insisted_on_once(take):

@@ -22,6 +22,7 @@ query = st.fixed_dictionaries(
         "tags": few,
         "answerContains": few,
         "persona": text,
+        "vars": st.dictionaries(st.sampled_from(["query", "docs", "space"]), text, min_size=1),
         "floor": st.floats(0, 1),
         "meta": text | st.integers() | st.booleans() | st.dictionaries(text, text, max_size=1),
     },

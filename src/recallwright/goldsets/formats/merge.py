@@ -134,7 +134,8 @@ class _Merger:
 
     def _query_of(self, row: Row, fields: dict[str, Any], old: GoldQuery | None) -> GoldQuery:
         if old is None and "id" not in row.given and ("id" not in fields or fields["id"] in self.taken):
-            fields["id"] = derive_id(fields["query"], fields.get("history", ()), fields.get("persona"), self.taken)
+            parts = {name: fields[name] for name in fields.keys() & {"history", "persona", "vars"}}
+            fields["id"] = derive_id(fields["query"], taken=self.taken, **parts)
         self.taken.add(fields["id"])
         data = {ALIASES[name]: each for name, each in _within(GoldQuery, fields).items() if name != "frozen"}
         query = validate(GoldQuery, data, row.place)

@@ -41,10 +41,8 @@ class Row:
 
     @property
     def question(self) -> str | None:
-        given = self.given
-        return (
-            question_key(given["query"], given.get("history", ()), given.get("persona")) if "query" in given else None
-        )
+        parts = {name: self.given[name] for name in self.given.keys() & {"history", "persona", "vars"}}
+        return question_key(self.given["query"], **parts) if "query" in self.given else None
 
 
 @dataclass(frozen=True)

@@ -133,7 +133,7 @@ def _losses(query: GoldQuery, options: list[str | Target], rated: int) -> Iterat
         "shouldRetrieve was left out": rated < len(query.should_retrieve),
         "grades were rounded up": any(grade % 1 for grade in query.grades.values()),
         "noAnswer was left out": query.no_answer,
-        "history and persona were left out": query.history or query.persona,
+        "history, persona and vars were left out": query.history or query.persona or query.vars,
         "white space in ids was percent-encoded": any(_word(name) != name for name in names),
     }
     yield from (loss for loss, applies in losses.items() if applies)

@@ -10,7 +10,7 @@ YAML_SUFFIXES = (".yaml", ".yml")
 _MOST_VALUES = 5_000_000
 
 
-class _Loader(yaml.composer.Composer, yaml.CBaseLoader):  # type: ignore[misc]
+class _Loader(yaml.composer.Composer, yaml.CBaseLoader):
     """libyaml parses, since PyYAML refuses `{query: Why?}`. Python nests the values, since C would crash on depth."""
 
     def __init__(self, text: str) -> None:
