@@ -13,6 +13,7 @@ import pytest
 
 from recallwright.scaffold.ci import recipe_files
 
+RECIPE = recipe_files("github")
 LABEL = "recall-override-approved"
 BOT = {"login": "github-actions[bot]", "type": "Bot"}
 TOKEN = "token-of-the-job"
@@ -53,7 +54,7 @@ class Job:
         self.pushed("new", minute=10)
         (folder / "event.json").write_text(json.dumps({"pull_request": self.pull}))
         for name in ("recall_ci.py", "recall_git.py"):
-            (folder / name).write_text(recipe_files("github")[f".github/scripts/{name}"])
+            (folder / name).write_text(RECIPE[f".github/scripts/{name}"])
         self.env = {
             "PATH": os.environ["PATH"],
             "HOME": str(folder),
@@ -146,6 +147,19 @@ def job(tmp_path):
 )
 def test_only_a_change_to_nothing_but_docs_skips_the_gate(job, changed, gate):
     assert job.plan(dict.fromkeys(changed, "text"))["gate"] == gate
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"playwright.config.json": {"audit": {"source": {"path": "./docs"}}}},
+        {"playwright.config.json": {"profiles": {"pr": {"capture": {"prompts": {"source": "."}}}}}},
+        {"playwright.config.json": {"goldsets": ["sets/gold.json"]}, "sets/gold.json": {"source": {"path": "../docs"}}},
+    ],
+)
+def test_a_change_to_the_apps_documents_runs_the_gate_whatever_is_listed(job, files):
+    job.commit({name: json.dumps(content) for name, content in files.items()})
+    assert job.plan({"docs/refunds.md": "edited"})["gate"] == "run"
 
 
 def test_moving_code_into_the_docs_runs_the_gate(job):
@@ -356,3 +370,11 @@ def test_gitlab_gets_the_same_note_and_the_targets_baseline(job):
     job.commit({"playwright.config.json": json.dumps({"gate": {"baseline": "other.json"}}), "copy.json": "planted"})
     assert "`gate`" in job.call("compare", "HEAD^1", "copy.json", script="recall_git.py").stdout
     assert (job.checkout / "copy.json").read_text() == "target"
+
+
+def test_gitlabs_nightly_branch_has_none_of_the_teams_jobs(job):
+    remote = job.with_remote()
+    identity = {f"GIT_{who}_{what}": "a" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
+    assert job.call("nightly-branch", script="recall_git.py", **identity).returncode == 0
+    assert job.git("--git-dir", remote, "ls-tree", "--name-only", "recall-nightly") == ".gitlab-ci.yml\n"
+    assert "file: .gitlab/recall.yml" in job.git("--git-dir", remote, "show", "recall-nightly:.gitlab-ci.yml")

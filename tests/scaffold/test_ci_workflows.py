@@ -1,9 +1,8 @@
-import json
 import os
 import re
 import shutil
 import subprocess
-from importlib.metadata import PathDistribution
+import sys
 from pathlib import Path
 
 import pytest
@@ -14,6 +13,8 @@ from recallwright.cli.main import app
 from recallwright.gateway.cache import FILE as CACHE_FILE
 from recallwright.scaffold import ci
 from recallwright.scaffold.ci import recipe_files
+from recallwright.scaffold.suite import write_new
+from tests.gating import command
 
 ROOT = Path(__file__).parents[2]
 FILES = recipe_files("github")
@@ -43,9 +44,7 @@ def words_of(script, env):
 def test_actionlint_accepts_the_workflows(tmp_path):
     actionlint = shutil.which("actionlint", path=os.pathsep.join([str(ROOT / ".tools/bin"), os.environ["PATH"]]))
     assert actionlint, "actionlint is missing. `make test` installs it."
-    for name, text in FILES.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text)
+    write_new(tmp_path, FILES)
     (tmp_path / ".git").mkdir()
     done = subprocess.run([actionlint], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
@@ -59,14 +58,16 @@ def test_local_actions_are_written_too_and_no_expression_is_pasted_into_a_script
             assert f"{step['uses'][2:]}/action.yml" in FILES
 
 
-def test_the_setup_action_installs_a_file_that_is_written_and_pins_recallwright():
+def test_the_requirements_install_the_recallwright_that_wrote_them(tmp_path):
+    command("init", tmp_path, "--demo", "--ci", "github")
     name = yaml.safe_load(FILES[".github/actions/recall-setup/action.yml"])["inputs"]["requirements"]["default"]
-    assert "# recallwright @ git+" in FILES[name], "an install from a folder cannot be pinned, and says so"
-
-
-def test_the_demo_suites_workflows_install_the_reference_app(recallwright, tmp_path):
-    assert recallwright("init", "--demo", "--ci", "github", cwd=tmp_path).returncode == 0
-    assert "recallwright[demo] @ git+" in (tmp_path / ".github/recall-requirements.txt").read_text()
+    assert re.search(r"\.whl\[.*traces.*demo\]$", (tmp_path / name).read_text())
+    install = ["pip", "install", "--offline", "--no-deps", "--no-cache", "--target", "site", "--requirement", name]
+    subprocess.run([sys.executable, "-m", "uv", *install, "--python", sys.executable], cwd=tmp_path, check=True)
+    for installed, own in [("scaffold/ci.py", Path(ci.__file__)), ("_suite/pages/login.py", ROOT / "pages/login.py")]:
+        assert (tmp_path / "site/recallwright" / installed).read_bytes() == own.read_bytes()
+    assert (tmp_path / "site/bin/recallwright").exists()
+    assert "Wrote 0 files" in command("init", tmp_path, "--demo", "--ci", "github")
 
 
 def test_git_ignores_no_recipe():
@@ -101,14 +102,14 @@ def test_a_live_run_never_falls_back_to_the_local_app(workflow):
 
 
 def test_every_command_of_the_recipes_is_one_that_recallwright_takes():
-    env = dict.fromkeys(["AGAINST", "BY", "REASON", "PROFILE"], "x") | {"URL": "http://app.test"}
+    env = dict.fromkeys(["AGAINST", "BY", "REASON", "PROFILE", "RECALL_LIVE_PROFILE"], "x") | {"URL": "http://app.test"}
     scripts = [step.get("run", "") for name in DEFINITIONS for step in steps_of(name)]
     scripts += [line for job in GITLAB.values() for key in job if key.endswith("script") for line in job[key]]
     commands = [line for script in scripts for line in script.splitlines() if line.startswith("recallwright ")]
-    assert len(commands) == 16
-    for command in commands:
+    assert len(commands) == 17
+    for line in commands:
         # With --help last, the words before it are still parsed, and nothing runs.
-        result = CliRunner().invoke(app, [*words_of(command, env), "--help"])
+        result = CliRunner().invoke(app, [*words_of(line, env), "--help"])
         assert result.exit_code == 0, result.output
 
 
@@ -118,31 +119,40 @@ def test_the_gate_runs_again_for_a_new_target_and_in_a_merge_queue():
     assert "merge_group" in triggers
 
 
-def test_gitlabs_jobs_are_in_stages_that_make_a_pipeline_and_call_files_that_are_written():
-    assert {job["stage"] for job in GITLAB.values() if "stage" in job} == {"test", "deploy"}
+def test_gitlabs_jobs_call_files_that_are_written():
     files = recipe_files("gitlab")
-    assert set(re.findall(r"\.gitlab/[\w./-]+", files[".gitlab/recall.yml"])) == set(files)
+    named = re.findall(r"\.gitlab/[\w./-]+", files[".gitlab/recall.yml"] + files[".gitlab/recall-requirements.txt"])
+    assert set(named) == set(files)
+
+
+def gitlab_gate(folder, theirs):
+    (folder / ".gitlab-ci.yml").write_text(theirs)
+    jobs = yaml.safe_load(recipe_files("gitlab", repository=folder)[".gitlab/recall.yml"])
+    return jobs[".recall"] | jobs["recall-gate"]
+
+
+def test_gitlabs_gate_starts_no_merge_request_pipeline_that_would_leave_the_teams_jobs_out(tmp_path):
+    gate = gitlab_gate(tmp_path, "# not for merge_requests\nunit: {script: [pytest]}")
+    assert not {"rules", "only"} & set(gate)
+    assert "merge_request" not in str([job.get("rules") for job in GITLAB.values()])
+
+
+def test_gitlabs_gate_joins_the_merge_request_pipeline_that_a_team_has(tmp_path):
+    theirs = 'unit:\n  rules:\n    - if: $CI_PIPELINE_SOURCE == "merge_request_event"'
+    assert gitlab_gate(tmp_path, theirs)["only"] == ["merge_requests"]
 
 
 @pytest.mark.parametrize(
-    ("origin", "requirements"),
-    [
-        (None, []),
-        ({"url": "file:///wheels/recallwright.whl", "archive_info": {}}, []),
-        ({"url": "https://me:token@git.test/r", "vcs_info": {"commit_id": "ab1"}}, []),
-        (
-            {"url": "https://git.test/r", "vcs_info": {"commit_id": "ab1"}},
-            ["recallwright @ git+https://git.test/r@ab1"],
-        ),
-    ],
+    ("theirs", "stage"),
+    [("", "test"), ("stages:\n  - build\n\n  - test\n", "test"), ("stages: [unit-test]\ntest: {}", ".post")],
 )
-def test_recallwright_is_required_by_its_origin_or_left_to_fill_in(origin, requirements, tmp_path, monkeypatch):
-    if origin:
-        (tmp_path / "direct_url.json").write_text(json.dumps(origin))
-    monkeypatch.setattr(ci, "distribution", lambda _: PathDistribution(tmp_path))
-    lines = recipe_files("github")[".github/recall-requirements.txt"].splitlines()
-    assert [line for line in lines if not line.startswith("#")] == requirements
-    assert ("Fill in" in ci.next_steps("github")) == (not requirements)
+def test_gitlabs_gate_is_in_a_stage_that_the_team_has(tmp_path, theirs, stage):
+    assert gitlab_gate(tmp_path, theirs)["stage"] == stage
+
+
+def test_gitlabs_schedule_is_not_on_the_branch_that_deploys():
+    [rule] = GITLAB["recall-nightly"]["rules"]
+    assert '$CI_COMMIT_BRANCH == "recall-nightly"' in rule["if"]
 
 
 @pytest.mark.parametrize("workflow", ["recall-pr", "recall-baseline"])

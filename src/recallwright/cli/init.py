@@ -34,7 +34,7 @@ def init(
     upstream: Annotated[str | None, option("--upstream", "URL", "With --prompts, the API of the app's models.")] = None,
 ) -> None:
     """Write a config and a gold set for your app, or CI recipes. Nothing is overwritten."""
-    from recallwright.scaffold.ci import next_steps, recipe_files
+    from recallwright.scaffold.ci import NEXT_STEPS, recipe_files
     from recallwright.scaffold.suite import demo_files, write_new
 
     app = url or api
@@ -48,7 +48,7 @@ def init(
         raise RecallwrightError("--upstream goes with --prompts. For a cache alone, add models to the config.")
     if not (app or demo or ci):
         raise RecallwrightError("Say what to write: --url URL or --api URL for your app, --demo, or --ci github.")
-    files = (demo_files() if demo else {}) | (recipe_files(ci.value, demo) if ci else {})
+    files = demo_files() if demo else {}
     if app:
         from recallwright.scaffold.discover.command import discover, first_steps
         from recallwright.scaffold.discover.draft import ConfigDraft
@@ -57,10 +57,10 @@ def init(
         if prompts:
             draft = draft.reading_prompts(prompts, upstream and upstream.strip())
         files |= discover(draft, question and question.strip(), pick, typer.echo)
-    written = write_new(folder, files)
+    written = write_new(folder, {**files, **(recipe_files(ci.value, demo, folder) if ci else {})})
     there = "" if folder.resolve() == Path.cwd() else f"cd {shlex.quote(str(folder))} && "
     typer.echo(f"Wrote {len(written)} files." + (f" Next: {there}recallwright run" if demo else ""))
     if ci:
-        typer.echo(f"For CI: {next_steps(ci.value)}")
+        typer.echo(f"For CI: {NEXT_STEPS[ci.value]}")
     if app:
         typer.echo(first_steps(files, there))

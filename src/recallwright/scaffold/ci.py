@@ -1,49 +1,42 @@
 """The CI recipes that `init --ci` writes."""
 
-import json
-from importlib.metadata import distribution
+import re
 from pathlib import Path
 from typing import Literal
-from urllib.parse import urlsplit
+
+from recallwright.scaffold.wheel import installed_extras, own_wheel
 
 Provider = Literal["github", "gitlab"]
 
 _DATA = Path(__file__).with_name("recipe_data")
-_TO_BLOCK: dict[Provider, str] = {
-    "github": "Make recall-gate a required check.",
-    "gitlab": 'Include .gitlab/recall.yml in .gitlab-ci.yml, and switch on "Pipelines must succeed".',
+NEXT_STEPS: dict[Provider, str] = {
+    "github": "Commit .github and a baseline. Make recall-gate a required check.",
+    "gitlab": "Commit .gitlab and a baseline. "
+    'Include .gitlab/recall.yml in .gitlab-ci.yml, and switch on "Pipelines must succeed".',
 }
+_MERGE_REQUEST_JOBS = re.compile(r"^[^#\n]*(merge_request_event|merge_requests|CI_MERGE_REQUEST_I?ID)", re.MULTILINE)
+_STAGES = re.compile(r"^stages:.*(?:\n[ \t#-].*|\n$)*", re.MULTILINE)
 
 
-def recipe_files(provider: Provider, demo: bool = False) -> dict[str, str]:
-    """Gives each file's text, by its path from the repository's root."""
+def recipe_files(provider: Provider, demo: bool = False, repository: Path = Path()) -> dict[str, str | bytes]:
+    """Gives each file's content, by its path from the repository's root."""
     texts = {
         f".{provider}/{path.relative_to(folder).as_posix()}": path.read_text(encoding="utf-8")
         for folder in (_DATA / "common", _DATA / provider)
         for path in sorted(folder.rglob("*"))
         if path.suffix in (".yml", ".py", ".txt")
     }
-    name, origin = "recallwright[demo]" if demo else "recallwright", _origin()
-    texts[f".{provider}/recall-requirements.txt"] += (
-        "# Add the extras that the config needs, such as recallwright[traces].\n"
-    ) + (
-        f"{name} @ {origin}\n"
-        if origin
-        else "# Fill in where CI can fetch Recallwright, and remove the #. Never give its name alone: a package index\n"
-        f"# may have someone else's package under it.\n# {name} @ git+https://HOST/REPOSITORY@COMMIT\n"
-    )
-    return texts
+    (name, wheel), extras = own_wheel(), ",".join([*installed_extras(), *["demo"] * demo])
+    texts[f".{provider}/recall-requirements.txt"] += f"./.{provider}/{name}{f'[{extras}]' if extras else ''}\n"
+    if provider == "gitlab" and (theirs := repository / ".gitlab-ci.yml").is_file():
+        texts[".gitlab/recall.yml"] = _fitted(texts[".gitlab/recall.yml"], theirs.read_text("utf-8-sig", "replace"))
+    return {**texts, f".{provider}/{name}": wheel}
 
 
-def next_steps(provider: Provider) -> str:
-    """Says what is left to do before the recipes block a change."""
-    fill_in = f"Fill in where CI can fetch Recallwright, in .{provider}/recall-requirements.txt. "
-    return f"{'' if _origin() else fill_in}Commit a baseline. {_TO_BLOCK[provider]}"
-
-
-def _origin() -> str | None:
-    """Gives the git commit that this Recallwright was installed from, if CI can fetch it there with no secret."""
-    origin = json.loads(distribution("recallwright").read_text("direct_url.json") or "{}")
-    if "vcs_info" not in origin or (url := urlsplit(origin["url"])).scheme == "file" or url.password:
-        return None
-    return f"git+{origin['url']}@{origin['vcs_info']['commit_id']}"
+def _fitted(recipe: str, theirs: str) -> str:
+    """Puts the gate into the pipeline that decides a team's merges, and into a stage that they have."""
+    if _MERGE_REQUEST_JOBS.search(theirs):
+        recipe = recipe.replace("  # only: [merge_requests]", "  only: [merge_requests]")
+    if (stages := _STAGES.search(theirs)) and not re.search(r"(?<![\w-])test(?![\w-])", re.sub("#.*", "", stages[0])):
+        recipe = recipe.replace("  stage: test", "  stage: .post", 1)
+    return recipe

@@ -6,7 +6,7 @@ from pathlib import Path
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.wording import join_first
 from recallwright.files.reading import display_path
-from recallwright.files.writing import write_text
+from recallwright.files.writing import replacing
 
 STANDARD_TESTS = ("e2e/test_index_contract.py", "e2e/test_recall.py", "e2e/test_isolation.py")
 _CHAT_TESTS = ("e2e/__init__.py", "e2e/test_chat.py", "pages/help_centre.py", "pages/login.py")
@@ -36,15 +36,17 @@ def demo_files() -> dict[str, str]:
     return packaged_files(*_DEMO)
 
 
-def write_new(folder: Path, files: Mapping[str, str]) -> list[str]:
+def write_new(folder: Path, files: Mapping[str, str | bytes]) -> list[str]:
     """Writes all of the files or, if one is there already with other content, none. Gives those that were new."""
+    contents = {name: each.encode() if isinstance(each, str) else each for name, each in files.items()}
     there = [name for name in files if (folder / name).exists() or (folder / name).is_symlink()]
-    refuse_clashes(folder, [name for name in there if not _holds(folder / name, files[name])])
-    new = {name: text for name, text in files.items() if name not in there}
+    refuse_clashes(folder, [name for name in there if not _holds(folder / name, contents[name])])
+    new = {name: content for name, content in contents.items() if name not in there}
     if not (folder / ".gitignore").exists():
-        new[".gitignore"] = _IGNORED
-    for name, text in new.items():
-        write_text(folder / name, text)
+        new[".gitignore"] = _IGNORED.encode()
+    for name, content in new.items():
+        with replacing(folder / name) as scratch:
+            scratch.write_bytes(content)
     return list(new)
 
 
@@ -56,5 +58,5 @@ def refuse_clashes(folder: Path, clashes: list[str]) -> None:
         )
 
 
-def _holds(path: Path, text: str) -> bool:
-    return path.is_file() and path.read_bytes() == text.encode()
+def _holds(path: Path, content: bytes) -> bool:
+    return path.is_file() and path.read_bytes() == content

@@ -3,7 +3,7 @@
 #   include:
 #     - local: .gitlab/recall.yml
 #
-# They use the default stages `test` and `deploy`. GitLab makes no pipeline whose only job is in `.pre` or `.post`.
+# They join the pipelines that you already have, and start no other that could leave out or repeat a job of yours.
 
 .recall:
   stage: test
@@ -22,27 +22,44 @@
 # The config's webServer starts the app. Have it index a corpus snapshot that is kept in the repository.
 recall-gate:
   extends: .recall
-  rules:
-    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+  needs: []
+  # Like any job without `rules`, this runs in branch pipelines, or in whichever your `workflow:rules` allow.
+  # If jobs of yours have rules of their own for merge requests, that pipeline decides the merge, and the gate needs:
+  # only: [merge_requests]
+  except:
+    refs: [schedules, tags]
+    variables:
+      - $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+      - $CI_COMMIT_BRANCH == "recall-nightly"
+  variables:
+    GIT_DEPTH: "0"
   cache:
     key: recall-models
     paths: [.recall-cache] # The config's models.cache.
     when: always
   script:
-    - git fetch --depth 1 origin "$CI_MERGE_REQUEST_DIFF_BASE_SHA"
-    - python .gitlab/scripts/recall_git.py compare FETCH_HEAD target-baseline.json
+    - git fetch origin "${CI_MERGE_REQUEST_TARGET_BRANCH_NAME:-$CI_DEFAULT_BRANCH}"
+    - python .gitlab/scripts/recall_git.py compare "$(git merge-base FETCH_HEAD HEAD)" target-baseline.json
     - test ! -f target-baseline.json || AGAINST=target-baseline.json
     - recallwright run ${AGAINST:+"--against=$AGAINST"}
 
-# Asks the whole gold set of the live app. Make a pipeline schedule with the variable RECALL_LIVE_PROFILE.
+# Asks the whole gold set of the live app. A schedule on your default branch would run your own jobs too, such as a
+# deploy. So push a branch that has only this job, with `python .gitlab/scripts/recall_git.py nightly-branch`, and make
+# a pipeline schedule for that branch, recall-nightly, with the variable RECALL_LIVE_PROFILE.
 # To keep a history on the branch recall-history, store a token that may push as the masked variable RECALL_BOT_TOKEN.
 recall-nightly:
   extends: .recall
+  stage: test
   resource_group: recall-nightly
   rules:
-    - if: $CI_PIPELINE_SOURCE == "schedule" && $RECALL_LIVE_PROFILE
+    - if: $CI_PIPELINE_SOURCE == "schedule" && $CI_COMMIT_BRANCH == "recall-nightly"
+  before_script:
+    - git fetch --depth 1 origin "$CI_DEFAULT_BRANCH"
+    - git checkout FETCH_HEAD
+    - python -m pip install --requirement .gitlab/recall-requirements.txt
+    - recallwright browser
   script:
-    - recallwright run --no-cache "--profile=$RECALL_LIVE_PROFILE"
+    - recallwright run --no-cache "--profile=${RECALL_LIVE_PROFILE:?Give the schedule this variable.}"
   after_script:
     - test -n "$RECALL_BOT_TOKEN" || exit 0
     - python .gitlab/scripts/recall_git.py fetch-history
@@ -53,7 +70,7 @@ recall-nightly:
 # Asks the queries tagged smoke after a deploy. Set the variable RECALL_SMOKE_PROFILE, and name your deploy job below.
 recall-smoke:
   extends: .recall
-  stage: deploy
+  stage: .post
   needs:
     - job: deploy
       optional: true

@@ -3,6 +3,7 @@
 compare COMMIT FILE   Says what changes the gate since COMMIT, and copies that commit's baseline to FILE.
 fetch-history         Gets the history file from its branch.
 save-history          Commits the history file to its branch, and pushes that.
+nightly-branch        Pushes the branch on which GitLab's schedule finds the nightly job and no other.
 """
 
 import json
@@ -20,6 +21,8 @@ from typing import Any
 CONFIG = "playwright.config.json"
 HISTORY_FILE = "recall-history.jsonl"
 HISTORY_BRANCH = "recall-history"
+NIGHTLY_BRANCH = "recall-nightly"
+NIGHTLY_PIPELINE = "include:\n  - project: $CI_PROJECT_PATH\n    file: .gitlab/recall.yml\n"
 # Besides the config and the files that it names, these decide what is run and how it is judged.
 GATE_FILES = ("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".github/*recall*", ".gitlab/*recall*")
 # Settings that name a file or a folder which is part of the gate. Gold sets and baselines are left to `run --against`.
@@ -49,6 +52,22 @@ def files_named_in(value: Any, key: str = "") -> Iterator[str]:
     elif isinstance(value, str) and (reference := REFERENCE.fullmatch(value)):
         top = reference[1].partition(".")[0]
         yield from (beside_config(f"{top}.py"), beside_config(f"{top}/*"))
+
+
+def sources() -> list[str]:
+    """Lists the files and folders that the config and its gold sets name as the source of the app's documents."""
+    config = parse_config(file_at("HEAD", CONFIG))
+    found = [beside_config(name) for name in sources_in(config)]
+    for gold in map(beside_config, config.get("goldsets") or ()):
+        names = sources_in({"source": parse_config(file_at("HEAD", gold)).get("source")})
+        found += [posixpath.normpath(posixpath.join(posixpath.dirname(gold), name)) for name in names]
+    return found
+
+
+def sources_in(value: Any) -> Iterator[str]:
+    for key, each in value.items() if isinstance(value, dict) else ():
+        path = each.get("path") if isinstance(each, dict) else each
+        yield from [path] if key == "source" and isinstance(path, str) else sources_in(each)
 
 
 def as_code(names: list[str]) -> str:
@@ -88,14 +107,23 @@ def save_history() -> None:
     if not Path(HISTORY_FILE).exists():
         return
     sign_in_git()
-    blob = git("hash-object", "-w", HISTORY_FILE).strip()
-    tree = git("mktree", given=f"100644 blob {blob}\t{HISTORY_FILE}\n").strip()
+    tree = tree_of(HISTORY_FILE, Path(HISTORY_FILE).read_text(encoding="utf-8"))
     parent = git("for-each-ref", "--format=%(objectname)", "refs/recall/history").split()
     identity = ("-c", "user.name=Recall history", "-c", "user.email=recall-history@example.invalid")
     commit = git(
         *identity, "commit-tree", tree, "-m", "Add a run to the recall history", *(["-p", *parent] if parent else [])
     )
     git("push", remote(), f"{commit.strip()}:refs/heads/{HISTORY_BRANCH}")
+
+
+def nightly_branch() -> None:
+    commit = git("commit-tree", tree_of(".gitlab-ci.yml", NIGHTLY_PIPELINE), "-m", "Run the nightly recall job alone")
+    git("push", "origin", f"{commit.strip()}:refs/heads/{NIGHTLY_BRANCH}")
+
+
+def tree_of(name: str, text: str) -> str:
+    blob = git("hash-object", "-w", "--stdin", given=text).strip()
+    return git("mktree", "-z", given=f"100644 blob {blob}\t{name}\0").strip()
 
 
 def remote() -> str:
@@ -140,7 +168,9 @@ def git(*arguments: str, given: str | None = None) -> str:
 
 
 if __name__ == "__main__":
-    commands: dict[str, Any] = {"compare": compare, "fetch-history": fetch_history, "save-history": save_history}
+    commands: dict[str, Any] = {
+        each.__name__.replace("_", "-"): each for each in (compare, fetch_history, save_history, nightly_branch)
+    }
     try:
         commands[sys.argv[1]](*sys.argv[2:])
     except subprocess.CalledProcessError as error:

@@ -23,6 +23,7 @@ from recall_git import (
     git,
     parse_config,
     sign_in_git,
+    sources,
 )
 
 SUMMARY = Path("recall-results/summary.md")
@@ -55,8 +56,7 @@ def plan() -> None:
         override = override_of(api(f"pulls/{group['head_ref'].rpartition('/pr-')[2].partition('-')[0]}"))
     else:
         target, override = "HEAD^1", current_override(triggering_event()["pull_request"])
-        changed, patterns = changed_files(target), os.environ["DOCS_ONLY"].split()
-        docs_only = bool(changed) and all(any(fnmatchcase(path, each) for each in patterns) for path in changed)
+        docs_only = cannot_matter(changed_files(target))
     copy = Path(os.environ["RUNNER_TEMP"], "target-baseline.json")
     if not (has_baseline := copy_baseline(target, copy)):
         print("::notice::The target branch has no baseline, so a weakened gate cannot be called out.")
@@ -71,6 +71,14 @@ def plan() -> None:
         reason=override.reason,
         note=note,
     )
+
+
+def cannot_matter(changed: list[str]) -> bool:
+    """Says whether every file is listed in DOCS_ONLY, and lies outside the app's documents."""
+    patterns = os.environ["DOCS_ONLY"].split()
+    if not changed or not all(any(fnmatchcase(path, each) for each in patterns) for path in changed):
+        return False
+    return not any(Path(path).is_relative_to(source) for source in sources() for path in changed)
 
 
 def current_override(event: Any) -> Override:

@@ -37,9 +37,9 @@ jobs:
         env:
           GH_TOKEN: ${{ github.token }}
           # The gate is passed over only if every changed file matches one of these (`*` also matches `/`).
-          # Anything else runs it: index config, embedding pipeline, dependencies, gold sets, the snapshot.
-          # If your app indexes one of these files, take its pattern out.
-          DOCS_ONLY: README* CHANGELOG* CONTRIBUTING* LICENSE* docs/*.md docs/*.rst docs/*.png docs/*.svg
+          # Anything else runs it, and so does a file under a `source` of the config or of a gold set.
+          # List only what your app is known not to index: docs/ is often the corpus.
+          DOCS_ONLY: README.md CHANGELOG.md CONTRIBUTING.md LICENSE
 
       - if: steps.plan.outputs.gate != 'skip'
         uses: ./.github/actions/recall-setup
