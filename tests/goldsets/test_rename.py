@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from recallwright.core.hits import Hit
+from recallwright.files import together
 from recallwright.gate.baseline import Baseline, Entry
 from recallwright.gate.result import Asking
 from recallwright.goldsets.file import load_queries
@@ -159,6 +160,38 @@ def test_if_one_file_cannot_be_replaced_the_other_is_as_it_was(monkeypatch, stuc
     monkeypatch.setattr(Path, "replace", refuse)
     assert "cannot be written" in gold("rename", "docs/*", "*", status=2)
     assert (GOLD.read_bytes(), BASELINE.read_bytes()) == before
+
+
+def killed_between_the_files(monkeypatch, *arguments):
+    """Leaves the files as a kill does, which runs no handler."""
+    move = Path.replace
+
+    def die(path, target):
+        if target.name == GOLD.name:
+            patch.setattr(together, "undo_unfinished", lambda _: None)
+            raise PermissionError(13, "Killed")
+        return move(path, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", die)
+        gold("rename", *arguments, status=2)
+    assert read(BASELINE)["queries"][0]["mustRetrieve"] != labels()[:1]
+
+
+def test_a_rename_that_was_killed_half_way_can_be_repeated(monkeypatch):
+    start(NAMES, NAMES)
+    killed_between_the_files(monkeypatch, "--replace", "docs", "help/docs")
+    gold("rename", "--replace", "docs", "help/docs")
+    assert read(BASELINE)["queries"][0]["mustRetrieve"] == labels()[:1] == ["help/docs/d_0"]
+    assert not list(Path().glob(".recall*"))
+
+
+def test_an_edit_after_a_killed_rename_is_not_undone(monkeypatch):
+    start(NAMES, NAMES)
+    killed_between_the_files(monkeypatch, "docs/*", "*")
+    BASELINE.write_text(edited := BASELINE.read_text() + "\n")
+    assert "stopped half-way" in gold("rename", "docs/*", "*", status=2)
+    assert BASELINE.read_text() == edited
 
 
 def test_a_dry_run_writes_nothing():

@@ -1,8 +1,9 @@
 """Renames documents in gold sets and baselines together, so that the baseline still measures the same."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,8 @@ from recallwright.core.gold import GoldSet
 from recallwright.core.hits import Hit
 from recallwright.core.labels import Label, Target, canonical, describe, fields_needed, names, options_of
 from recallwright.core.wording import join_first, pluralize
-from recallwright.files.reading import display_path, read_bytes
-from recallwright.files.writing import replacing
+from recallwright.files.reading import display_path
+from recallwright.files.together import undo_unfinished, write_together
 from recallwright.gate.baseline import Baseline, Entry
 from recallwright.gate.checks import best_rank
 from recallwright.goldsets.file import gold_lock, read_gold_set, write_gold_set
@@ -38,6 +39,7 @@ def rename(gold_files: Iterable[Path], baseline_files: Iterable[Path], renamer: 
     with ExitStack() as locks:
         for path in sorted(gold_files | baseline_files):
             locks.enter_context(gold_lock(path))
+        undo_unfinished(gold_files | baseline_files)
         sets = {path: read_gold_set(path) for path in sorted(gold_files)}
         pairs = _changed_labels(sets.values(), renamer)
         asked = {name for gold in sets.values() for query in gold.queries for name in (query.id, query.query)}
@@ -53,7 +55,7 @@ def rename(gold_files: Iterable[Path], baseline_files: Iterable[Path], renamer: 
                 changed[path] = moved
                 lines.append(f"  {display_path(path)}: {pluralize(_differing(baseline, moved), 'entry')}")
         if not dry_run:
-            _write_together(changed)
+            write_together({path: partial(_write, content) for path, content in changed.items()})
     bans = (label for gold in sets.values() for query in gold.queries for label in query.must_not_retrieve)
     if forbidden := _pairs(bans, renamer):
         lines.append(f"  Check mustNotRetrieve, where a wrong name would hide a leak: {join_first(forbidden)}")
@@ -162,20 +164,8 @@ def _renamed_hit(hit: Hit, renamer: Renamer, labelled: set[str | None]) -> Hit:
     )
 
 
-def _write_together(contents: Mapping[Path, GoldSet | Baseline]) -> None:
-    """Writes every file in full before any takes its place, and puts the old ones back if one cannot."""
-    before = {path: read_bytes(path, limit_mb=4_096) for path in contents}
-    try:
-        with ExitStack() as writes:
-            for path, content in contents.items():
-                scratch = writes.enter_context(replacing(path))
-                if isinstance(content, GoldSet):
-                    write_gold_set(scratch, content)
-                else:
-                    write_baseline(scratch, content)
-    except BaseException:
-        for path, old in before.items():
-            if path.read_bytes() != old:
-                with replacing(path) as scratch:
-                    scratch.write_bytes(old)
-        raise
+def _write(content: GoldSet | Baseline, path: Path) -> None:
+    if isinstance(content, GoldSet):
+        write_gold_set(path, content)
+    else:
+        write_baseline(path, content)
