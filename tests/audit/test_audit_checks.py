@@ -207,7 +207,7 @@ def test_an_error_replaces_the_green_reports_of_the_last_audit(site):
 def test_every_report_names_the_drift_and_keeps_it_as_text(site):
     site.chunks[0]["document"] = "<img src=x>gone"
     site.audit()
-    reports = {path.name: path.read_text(encoding="utf-8") for path in Path("recall-results").iterdir()}
+    reports = {path.name: path.read_text(encoding="utf-8") for path in Path("recall-results").glob("[!.]*")}
     assert set(reports) == {"run.json", "report.html", "summary.md", "junit.xml"}
     assert all("1 orphan chunk" in text for text in reports.values())
     assert "<img src=x>" not in reports["report.html"]

@@ -44,9 +44,9 @@ def load(site, db, postgres_url, monkeypatch):
 
 
 @pytest.mark.parametrize("column", ["vector(3)", "halfvec(3)", "real[]"])
-def test_a_healthy_index_gives_no_finding(site, load, column):
+def test_a_healthy_index_gives_no_warning(site, load, column):
     done = site.audit(load(column))
-    assert (done.status, done.run["findings"]) == (0, [])
+    assert (done.status, done.findings("fail", "error", "warn")) == (0, {})
     assert done.checks["stale"] == done.checks["normalisation"] == ("pass", 6)
 
 

@@ -155,8 +155,8 @@ def test_without_hashes_the_audit_quotes_what_has_changed(unhashed):
     finding = unhashed.audit().failed["stale"]
     assert finding["message"].startswith("1 stale chunk and 1 document with a part in no chunk")
     assert finding["details"] == [
-        'refunds: the index still says "Enterprise plans are refunded within 60 days."',
-        '7: no chunk has "Then restart."',
+        "refunds: the index still says ‹Enterprise plans are refunded within 60 days.›",
+        "7: no chunk has ‹Then restart.›",
     ]
 
 
@@ -177,9 +177,47 @@ def test_chunks_with_a_hash_leave_no_gap_beside_those_without(site):
     assert site.audit().checks["stale"] == ("pass", 6)
 
 
-def test_a_pdf_stays_unverified(unhashed):
+def test_an_audit_with_a_document_that_it_could_not_compare_does_not_pass(unhashed):
     unhashed.save_folder()
     Path("docs/7.md").rename("docs/7.pdf")
     done = unhashed.audit({"source": {"path": "docs"}})
-    assert (done.status, done.checks["stale"]) == (0, ("partly unverified", 4))
+    assert (done.status, done.checks["stale"]) == (2, ("partly unverified", 4))
     assert "cannot be compared: 7.pdf" in " ".join(done.output.split())
+
+
+def test_an_audit_that_compared_nothing_passes_only_where_the_config_says_so(unhashed):
+    unhashed.source = [{"id": each["id"]} for each in unhashed.source]
+    assert unhashed.audit().status == 2
+    assert unhashed.audit({"compareText": False}).status == 0
+
+
+def test_a_model_that_the_audit_is_to_expect_must_be_in_the_index(site):
+    site.chunks = [chunk | {"embeddingModel": None} for chunk in site.chunks]
+    assert (site.audit().status, site.audit({"embeddingModel": "mini"}).status) == (0, 2)
+
+
+MKDOCS = """# Cabins { #top }
+
+[TOC]
+
+!!! warning inline "Portholes"
+
+    Portholes stay locked :material-lock: in a storm. See the [rules]
+    [sea] or [book now](book.md){ .md-button }.
+
+???+ note
+
+    Go by 9.
+
+  [sea]: https://example.org/rules
+*[ETA]: Estimated time of arrival, in 24 hours
+"""
+MKDOCS_CHUNKS = [
+    "Cabins¶\nPortholes\nPortholes stay locked in a storm. See the rules or book now.",
+    "Note\nGo by 9.",
+]
+
+
+def test_a_page_that_mkdocs_rendered_is_fresh_until_it_is_edited():
+    assert compare_text(MKDOCS, MKDOCS_CHUNKS) == Drift()
+    assert compare_text(MKDOCS.replace("locked", "open"), MKDOCS_CHUNKS).stale == MKDOCS_CHUNKS[:1]

@@ -9,7 +9,7 @@ import pytest
 from qdrant_client import QdrantClient, models
 
 from recallwright.config.audit import IndexStore
-from recallwright.stores.base import index_distance
+from recallwright.stores.base import has_one_length, index_distance
 
 LIVE, OLD = uuid.UUID(int=1), uuid.UUID(int=2)
 
@@ -81,6 +81,31 @@ def test_llamaindexs_chunks_go_by_their_node_id_and_its_index_gives_the_distance
     assert index_distance(IndexStore(url=url), None) == "dot"
 
 
+@pytest.mark.parametrize(
+    ("table", "columns", "index"),
+    [
+        ("help", "langchain_id text, content text, langchain_metadata json", {}),
+        ("help", "langchain_id text, content text, langchain_metadata json", {"collection": "help"}),
+        ("data_help", "node_id text, text text, metadata_ json", {"collection": "help"}),
+        ("help", "id text, text text, metadata jsonb", {"table": "layouts.help"}),
+        ("help", "id text, content text, metadata jsonb", {"table": "layouts.help"}),
+    ],
+)
+def test_a_frameworks_table_is_read_outside_the_search_path(site, db, postgres_url, table, columns, index):
+    db.execute(f"CREATE TABLE {table} ({columns}, embedding vector(3))")
+    for chunk in site.chunks:
+        row = [chunk["id"], chunk["text"], json.dumps({"source": f"docs/{chunk['document']}"}), str(chunk["vector"])]
+        db.execute(f"INSERT INTO {table} VALUES (%s, %s, %s, %s)", row)
+    done = site.audit({"index": {"url": postgres_url} | index})
+    assert (done.status, done.checks["stale"]) == (0, ("pass", 6))
+
+
+@pytest.mark.parametrize(("column", "is_fixed"), [("vector(3)", True), ("vector", False), ("real[]", False)])
+def test_only_a_column_with_dimensions_fixes_the_length_of_its_vectors(db, url, column, is_fixed):
+    db.execute(f"CREATE TABLE chunks (id text, embedding {column})")
+    assert has_one_length(IndexStore(url=url), None) is is_fixed
+
+
 def in_qdrant(site, payload_of, names=("",)):
     with closing(QdrantClient(path="store")) as client:
         client.create_collection("help", {name: models.VectorParams(size=3, distance="Dot") for name in names})
@@ -94,12 +119,16 @@ def as_langchain(chunk):
     return {"page_content": chunk["text"], "metadata": {"source": f"/srv/docs/{chunk['document']}.md"}}
 
 
+def as_langchain_js(chunk):
+    return {"content": chunk["text"], "metadata": as_langchain(chunk)["metadata"]}
+
+
 def as_llamaindex(chunk):
     node = json.dumps({"text": chunk["text"]})
     return {"_node_content": node, "file_path": f"/srv/docs/{chunk['document']}.md", "document_id": str(uuid.uuid4())}
 
 
-@pytest.mark.parametrize("payload_of", [as_langchain, as_llamaindex])
+@pytest.mark.parametrize("payload_of", [as_langchain, as_langchain_js, as_llamaindex])
 def test_a_deleted_file_does_not_pass_for_one_of_the_same_name_in_another_folder(site, payload_of):
     site.save_folder()
     site.chunks.append(site.chunks[0] | {"document": "old/refunds"})

@@ -5,7 +5,7 @@ from collections import Counter
 
 from recallwright.audit.outcome import Outcome, Tally, lacking
 from recallwright.core.documents import Chunk
-from recallwright.core.wording import pluralize, shorten
+from recallwright.core.wording import excerpt, pluralize
 from recallwright.gate.findings import Check
 
 _FLOODS_NAMED = 10_000
@@ -78,7 +78,7 @@ class Duplicates:
         if not _ONLY_FRONT_MATTER.fullmatch(plain):
             copies = self._copies[key] = self._copies.get(key, 0) + 1
             if copies == self._max_copies + 1 and len(self._floods) < _FLOODS_NAMED:
-                self._floods[key] = f'{chunk.id}: "{shorten(chunk.text, 60)}"'
+                self._floods[key] = f"{chunk.id}: {excerpt(chunk.text, 60)}"
         if (placed := hash((chunk.source, key))) in self._placed:
             self._repeated.add(f"{chunk.source} repeats its own chunks")
         self._placed.add(placed)

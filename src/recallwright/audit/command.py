@@ -62,13 +62,7 @@ def audit(
     blocking = [each for each in rot if each.must and each.query_id not in quarantined]
     outcomes = [outcome for check in checks for outcome in check.outcomes()]
     outcomes.append(_rot_outcome(blocking, search))
-    findings = [*findings_of(outcomes), *_skipped(documents)]
-    if freshness.documents and not freshness.attributed:
-        message = (
-            "no chunk names its document, so nothing was compared with the source. "
-            "Set audit.index.fields.document to the field that does, or to id if each chunk is a whole document."
-        )
-        findings.append(Finding(level="error", check=Check.AUDIT, message=message))
+    findings = [*findings_of([_as_configured(each, _settings(config)) for each in outcomes]), *_skipped(documents)]
     if excused := [f"{each.query_id}: {each.message}" for each in rot if not each.must or each.query_id in quarantined]:
         message = f"label rot in {pluralize(len(excused), 'label')} of shouldRetrieve or of quarantined queries"
         findings.append(Finding(level="warn", check=Check.ROT, message=message, details=tuple(excused)))
@@ -123,6 +117,16 @@ def with_contract(config: Config | None) -> Audit:
     return settings.model_copy(update={key: value for key, value in defaults.items() if getattr(settings, key) is None})
 
 
+def _as_configured(outcome: Outcome, settings: Audit) -> Outcome:
+    """Demands the checks for which the `audit` section itself names a value."""
+    values = {
+        Check.MODELS: settings.embedding_model,
+        Check.DIMENSIONS: settings.dimensions,
+        Check.NORMALISATION: settings.normalized,
+    }
+    return replace(outcome, demanded=True) if values.get(outcome.check) else outcome
+
+
 def _rot_outcome(rot: Sequence[Rot], search: RotSearch) -> Outcome:
     problems = Tally()
     for each in rot:
@@ -139,6 +143,7 @@ def _rot_outcome(rot: Sequence[Rot], search: RotSearch) -> Outcome:
         f"label rot: {pluralize(len(rot), 'label')} that no chunk can satisfy",
         "If the source still says it, re-ingest; if not, relabel.",
         unverified,
+        demanded=0 < search.labels == len(search.unverified),
     )
 
 

@@ -14,7 +14,7 @@ from recallwright.core.labels import canonical
 from recallwright.core.wording import join_first, pluralize
 from recallwright.gate.findings import Check
 
-# Each chunk is searched for in its whole document, so the time grows with the square of a document's length.
+# Comparing takes about a hundred times a document's size in memory.
 _LONGEST_COMPARED = 2_000_000
 
 
@@ -122,9 +122,9 @@ class Freshness:
             self._compared += len(chunks)
             drift = compare_text(document.text, chunks, self._titles_of(document), self._skipped)
             if drift.stale:
-                self._stale.add(f'{document.path or name}: the index still says "{drift.changed}"', len(drift.stale))
+                self._stale.add(f"{document.path or name}: the index still says {drift.changed}", len(drift.stale))
             elif drift.missing and name in self._all_spooled:
-                self._stale.add(f'{document.path or name}: no chunk has "{drift.missing}"')
+                self._stale.add(f"{document.path or name}: no chunk has {drift.missing}")
                 incomplete += 1
         if self._spool:
             raise RecallwrightError("the source lost a document during the audit. Try again when nothing writes to it.")
@@ -144,26 +144,35 @@ class Freshness:
         if self._stale.count > by_hash:
             fix += " If the indexer drops or rewrites text on purpose, set audit.skippedText or audit.compareText."
         message = f"{' and '.join(what)}: the source has changed since indexing"
-        return Outcome(Check.STALE, self._compared, self._stale, message, fix, self._why_uncompared())
+        why = self._why_uncompared()
+        demanded = self._compares_text or self.attributed < self._chunks
+        return Outcome(Check.STALE, self._compared, self._stale, message, fix, why, demanded)
 
     def _why_uncompared(self) -> str | None:
+        waiver = ". To go without, set audit.compareText to false" * self._compares_text
         if not self._has_content:
-            return "no source document has text or a hash. Set audit.source.fields"
+            return f"no source document has text or a hash. Set audit.source.fields{waiver}"
         if self._uncompared:
             having = self._chunks - self._uncompared if self._compared else 0
-            return lacking("sourceHash", having, self._chunks)
+            return f"{lacking('sourceHash', having, self._chunks)}{waiver}"
         if self._unreadable.count:
             return (
-                f"no sourceHash in {pluralize(self._unreadable.count, 'chunk')} of documents whose text cannot be "
-                f"compared: {join_first(list(self._unreadable.names), 3)}"
+                f"the text of {pluralize(self._unreadable.count, 'chunk')} cannot be compared: "
+                f"{join_first(list(self._unreadable.names), 3)}. Give these chunks a sourceHash{waiver}"
             )
         return lacking("document", self.attributed, self._chunks)
 
     def outcomes(self) -> list[Outcome]:
         unattributed = lacking("document", self.attributed, self._chunks)
         if not self.documents or not self.attributed:
-            why = unattributed if self.documents else "no source is given. Pass --source, or set audit.source"
-            return [Outcome(check, 0, Tally(), "", "", why) for check in (Check.STALE, Check.ORPHANS, Check.UNINDEXED)]
+            why = (
+                "no chunk names its document, so nothing was compared with the source. "
+                "Set audit.index.fields.document to the field that does, or to id if each chunk is a whole document"
+                if self.documents
+                else "no source is given. Pass --source, or set audit.source"
+            )
+            checks = (Check.STALE, Check.ORPHANS, Check.UNINDEXED)
+            return [Outcome(check, 0, Tally(), "", "", why, demanded=bool(self.documents)) for check in checks]
         unindexed = Tally()
         for name in sorted(self._unindexed):
             unindexed.add(name)

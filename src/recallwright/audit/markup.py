@@ -19,11 +19,13 @@ _MARKUP = (
     *_HEADINGS,
     TAG,
     MARKDOWN_ONLY,
-    # The description of an image, the name of a reference, a footnote's mark, a ticked box, and a heading's anchor.
-    re.compile(r"!\[[^\[\]\n]*\]|(?<=\])\[[^\[\]\n]*\]|\[\^\w+\]|\[[xX]\]|\{#[\w-]+\}"),
+    # The description of an image, the name of a reference, a footnote's mark, and a ticked box.
+    re.compile(r"!\[[^\[\]\n]*\]|(?<=\])\s*\[[^\[\]]*\]|\[\^[\w-]+\]|\[[xX]\]"),
     # A reference's target, the language of a code block, an admonition, an import of MDX, and a directive of reST.
     re.compile(r"""^[ \t]*(?:\[[^\[\]^\n]+\]: .+|(?:```|~~~|:::).+|import .+ from ["'].+|\.\. \S+:.*)""", re.MULTILINE),
-    re.compile(r":\w+:(?=`)"),
+    # MkDocs: the kind of an admonition, an abbreviation, a snippet, a table of contents, attributes, and an icon.
+    re.compile(r'^[ \t>]*(?:(?:!!!|\?\?\?|///)[^"|\n]+|\*\[[^\[\]\n]+\]:.*|-+8<-+.*|\[TOC\])', re.MULTILINE),
+    re.compile(r"\{:? *(?:[#.][\w-]|[\w-]+=)[^{}\n]*\}|:[a-z][\w-]*:"),
 )
 _ELEMENTS = re.compile(
     r"<!--|<(script|style|head|nav|header|footer|aside|svg|noscript|template)(?=[\s>])", re.IGNORECASE
@@ -31,7 +33,7 @@ _ELEMENTS = re.compile(
 _EMPHASIS = str.maketrans("−–", "--", "*_`\\")
 # Spaces and punctuation go, but for what is part of a number: its sign, its separators and its unit.
 _PUNCTUATION = re.compile(
-    r"[\s!-#&-+;-@\[-`{-~¡«\xad·»¿\u200b-\u202f\u2500-\u25ff\u3001\u3002\ufeff]+|-(?!\d)|(?<!\d)[.,:/]|[.,:/](?!\d)"
+    r"[\s!-#&-+;-@\[-`{-~¡«\xad¶↩\ufe0e·»¿\u200b-\u202f\u2500-\u25ff\u3001\u3002\ufeff]+|-(?!\d)|(?<!\d)[.,:/]|[.,:/](?!\d)"
 )
 
 

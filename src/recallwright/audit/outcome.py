@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from recallwright.core.wording import pluralize
-from recallwright.gate.findings import Check, Finding, Table
+from recallwright.gate.findings import Check, Finding, Level, Table
 
 _EXAMPLES = 100
 
@@ -35,6 +35,8 @@ class Outcome:
     fix: str
     unverified: str | None = None
     """Says what could not be checked, and why."""
+    demanded: bool = False
+    """The user asked for this check, so the audit cannot pass while any of it is unverified."""
 
 
 def lacking(field: str, having: int, total: int) -> str | None:
@@ -47,7 +49,7 @@ def lacking(field: str, having: int, total: int) -> str | None:
 
 def findings_of(outcomes: Sequence[Outcome]) -> list[Finding]:
     findings = []
-    unverified: dict[str, list[str]] = {}
+    unverified: dict[str, list[Outcome]] = {}
     for each in outcomes:
         if each.problems.count:
             rest = ["... and more"] if each.problems.cut else []
@@ -56,9 +58,11 @@ def findings_of(outcomes: Sequence[Outcome]) -> list[Finding]:
                 Finding(level="fail", check=each.check, message=f"{each.message}. {each.fix}", details=details)
             )
         if each.unverified:
-            unverified.setdefault(each.unverified, []).append(each.check)
-    for why, checks in unverified.items():
-        findings.append(Finding(level="warn", check=Check.UNVERIFIED, message=f"{', '.join(checks)} unverified: {why}"))
+            unverified.setdefault(each.unverified, []).append(each)
+    for why, group in unverified.items():
+        level: Level = "error" if any(each.demanded for each in group) else "warn"
+        message = f"{', '.join(each.check for each in group)} unverified: {why}"
+        findings.append(Finding(level=level, check=Check.UNVERIFIED, message=message))
     if not any(each.checked for each in outcomes):
         message = "no check could run, so nothing is proven. Give --source, or map the index's fields."
         findings.append(Finding(level="error", check=Check.AUDIT, message=message))

@@ -6,20 +6,17 @@ it may jump over markup, and may begin with a title.
 
 import re
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, chain, pairwise
 
 from recallwright.audit.markup import MARKDOWN_ONLY, TAG, headings_of, optional_spans, squeeze
-from recallwright.core.wording import shorten
-
-Span = tuple[int, int]
+from recallwright.audit.stretches import Span, Stretches, occurrences
+from recallwright.core.wording import excerpt
 
 # About ten words.
 _SIZEABLE_LETTERS = 50
-_ANCHOR_LETTERS = 10
 _LONGEST_HEAD = 500
 _LONGEST_TITLE = 100
 _TITLE_END = re.compile(r"\s*\n\s*|[:.?!\]] +| +[-–—>›»|/] +")
@@ -70,32 +67,27 @@ def _gaps(spans: Iterable[Span], length: int) -> Iterator[Span]:
         reach = max(reach, end)
 
 
-def _occurrences(part: str, text: str) -> Iterator[int]:
-    start = -1
-    while (start := text.find(part, start + 1)) >= 0:
-        yield start
-
-
 class _Document:
     """Holds a document's squeezed text, and which stretches of it the chunks have covered so far."""
 
     def __init__(self, text: str, titles: Iterable[str], skipped: Sequence[re.Pattern[str]]) -> None:
         self._written, self._names = text, titles
+        self._is_html = "</" in text and TAG.search(text)
         optional = list(optional_spans(text, skipped))
-        self._cuts = sorted({0, len(text), *_occurrences("\n", text), *chain.from_iterable(optional)})
+        self._cuts = sorted({0, len(text), *occurrences("\n", text), *chain.from_iterable(optional)})
         pieces = [squeeze(text[start:end]) for start, end in pairwise(self._cuts)]
         self._text = "".join(pieces)
         self._places = list(accumulate(map(len, pieces), initial=0))
         """Gives the place in the squeezed text of each cut, which is a line break or an edge of some markup."""
         place = dict(zip(self._cuts, self._places, strict=True))
         self._optional = sorted({(place[start], place[end]) for start, end in optional if place[start] < place[end]})
+        self._find = Stretches(self._text, self._optional).find
         self._covered: list[Span] = []
         self._after_strange_title: set[int] = set()
 
     def cover(self, chunk: str) -> bool:
         """Marks every place where the chunk is, and says whether there is one."""
-        is_html = "</" in self._written and TAG.search(self._written)
-        for form in (chunk, MARKDOWN_ONLY.sub("", chunk)) if is_html else (chunk,):
+        for form in (chunk, MARKDOWN_ONLY.sub("", chunk)) if self._is_html else (chunk,):
             for body, has_strange_title in self._without_titles(form):
                 squeezed = squeeze(body)
                 if not squeezed and not has_strange_title:
@@ -133,7 +125,7 @@ class _Document:
             return bool(opening) and not self._find(opening)
 
         at = bisect_left(range(len(words)), True, key=departs)
-        return shorten(" ".join(words[max(0, at - 6) : at + 4]), 120)
+        return excerpt(" ".join(words[max(0, at - 6) : at + 4]), 120)
 
     def _quote(self, place: int) -> str:
         """Quotes the document as it is written, from the word at that place of the squeezed text."""
@@ -142,7 +134,7 @@ class _Document:
         line = self._written[opening:closing]
         at = bisect_right(range(len(line)), place - self._places[piece], key=lambda size: len(squeeze(line[:size])))
         start = opening + max(line.rfind(" ", 0, at) + 1, at - 30)
-        return shorten(self._written[start : start + 1000], 160)
+        return excerpt(self._written[start : start + 1000], 160)
 
     def _without_titles(self, chunk: str) -> Iterator[tuple[str, bool]]:
         """Yields the chunk, and then what follows each title at its start, with whether the document lacks one."""
@@ -166,39 +158,3 @@ class _Document:
         first_line = self._written.lstrip()[:_LONGEST_HEAD].partition("\n")[0]
         titles = [*self._names, *headings_of(self._written), *[first_line] * (len(first_line) <= _LONGEST_TITLE)]
         return {squeeze(part) for title in titles for part in _TITLE_END.split(title)}
-
-    def _find(self, chunk: str) -> list[Span]:
-        if spans := [(start, start + len(chunk)) for start in _occurrences(chunk, self._text)]:
-            return spans
-        if not self._optional:
-            return []
-        starts = set(_occurrences(chunk[:_ANCHOR_LETTERS], self._text))
-        for size in range(1, _ANCHOR_LETTERS):
-            starts.update(self._before_markup.get(chunk[:size], ()))
-        return [(start, end) for start in starts if (end := self._follow(chunk, start))]
-
-    @cached_property
-    def _before_markup(self) -> dict[str, list[int]]:
-        """Maps the last few letters before each piece of markup to where they start."""
-        starts = defaultdict(list)
-        for end in {start for start, _ in self._optional}:
-            for start in range(max(0, end - _ANCHOR_LETTERS + 1), end):
-                starts[self._text[start:end]].append(start)
-        return starts
-
-    def _follow(self, chunk: str, start: int) -> int | None:
-        """Returns where the chunk ends if it begins at `start`, trying both with and without each piece of markup."""
-        waiting, tried = [(0, start)], set()
-        while waiting:
-            matched, place = waiting.pop()
-            rest = chunk[matched:]
-            if self._text.startswith(rest, place):
-                return place + len(rest)
-            for at in range(bisect_left(self._optional, (place, 0)), len(self._optional)):
-                opening, closing = self._optional[at]
-                if opening - place > len(rest) or not self._text.startswith(rest[: opening - place], place):
-                    break
-                if (step := (matched + opening - place, closing)) not in tried:
-                    tried.add(step)
-                    waiting.append(step)
-        return None

@@ -26,6 +26,15 @@ def shorten(text: str, most: int) -> str:
     return line if len(line) <= most else line[: most - 1] + "…"
 
 
+def excerpt(text: str, most: int) -> str:
+    """Quotes a document or an answer in a message. Reports that are posted in public leave out what is so marked."""
+    return f"‹{shorten(text, most).replace('›', '>')}›"
+
+
+def without_excerpts(message: str) -> str:
+    return re.sub("‹[^›]*›?", "‹…›", message)
+
+
 def encodable(text: str) -> str:
     """Replaces the half emoji that ends a chunk cut inside one, which UTF-8 cannot hold."""
     return text if text.isascii() else text.encode(errors="replace").decode()

@@ -87,6 +87,14 @@ def index_distance(store: IndexStore, config: Config | None) -> str | None:
     return name and distance_named(name)
 
 
+def has_one_length(store: IndexStore, config: Config | None) -> bool:
+    """Says whether the store refuses a vector of another length than the others."""
+    at = Location(store, config, config.secrets if config else Secrets())
+    with _masked(at.secrets):
+        opened = STORES[_kind_of(at)](at)
+        return opened.fixes_length() if isinstance(opened, PostgresStore) else isinstance(opened, VectorStore)
+
+
 def describe_store(store: IndexStore | SourceStore) -> str:
     """Names the store for a report, without the credentials in its URL."""
     server = re.match(r"\s*([\w+]+://)(?:.*@)?([^?#\s]*)", store.url or "")

@@ -13,6 +13,8 @@ from recallwright.stores.fields import ChooseColumns, Rows
 from recallwright.stores.location import Location
 
 _PAGE_ROWS = 2000
+# Chroma Cloud refuses to give more at once.
+_SERVER_PAGE_ROWS = 300
 # The vectors are in folders that are named by a UUID.
 _FILES = ("chroma.sqlite3*", "????????-????-????-????-????????????/*")
 
@@ -40,11 +42,10 @@ class ChromaStore:
     def rows(self, choose: ChooseColumns) -> Rows:
         with_vectors = settings_of(self.at).fields.vector is not None
         include = ["documents", "metadatas", *["embeddings"] * with_vectors]
+        limit = _PAGE_ROWS if self.at.settings.path else _SERVER_PAGE_ROWS
         with self._collection() as collection:
             expected, number = collection.count(), 0
-            while (
-                number < expected and (page := collection.get(limit=_PAGE_ROWS, offset=number, include=include))["ids"]
-            ):
+            while number < expected and (page := collection.get(limit=limit, offset=number, include=include))["ids"]:
                 vectors = page["embeddings"] if with_vectors else [None] * len(page["ids"])
                 columns = zip(page["ids"], page["documents"], page["metadatas"], vectors, strict=True)
                 for name, text, metadata, vector in columns:

@@ -62,6 +62,9 @@ LAYOUTS = (
         "langchain_metadata",
         {"id": ("langchain_id",), "text": ("content",)},
     ),
+    # These two are LangChain.js's.
+    Layout("LangChain", ("qdrant", "postgres"), ("content", "metadata"), "metadata", {"text": ("content",)}),
+    Layout("LangChain", ("postgres",), ("text", "metadata", "embedding"), "metadata"),
 )
 
 

@@ -14,11 +14,18 @@ from recallwright.stores.postgres_url import postgres_url
 from recallwright.stores.sql import WAIT_SECONDS, quoted_table, relation_of, select
 
 _PAGE_ROWS = 2000
-_LANGCHAIN_CHUNKS, _LANGCHAIN_COLLECTIONS = "langchain_pg_embedding", "langchain_pg_collection"
-_LLAMAINDEX_TABLES = """
-    SELECT substr(relname, 6), oid::regclass::text FROM pg_class
-    WHERE relkind IN ('r', 'p') AND starts_with(relname, 'data_') AND pg_table_is_visible(oid)
-    AND EXISTS (SELECT FROM pg_attribute WHERE attrelid = pg_class.oid AND attname = 'node_id')
+_LANGCHAIN_COLLECTIONS = "langchain_pg_collection"
+# The tables of LlamaIndex, and of LangChain's PGVectorStore and PGVector, in every schema that may be read.
+_FRAMEWORK_TABLES = """
+    SELECT nspname, relname, pg_table_is_visible(pg_class.oid), attname FROM pg_class
+    JOIN pg_namespace ON pg_namespace.oid = relnamespace JOIN pg_attribute ON attrelid = pg_class.oid
+    WHERE relkind IN ('r', 'p') AND NOT relispartition AND has_schema_privilege(relnamespace, 'USAGE')
+    AND (attname IN ('langchain_id', 'cmetadata') AND relname <> 'langchain_pg_collection'
+         OR attname = 'node_id' AND starts_with(relname, 'data_'))
+"""
+_VECTOR_LENGTHS = """
+    SELECT atttypmod FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
+    WHERE attrelid = to_regclass(%s) AND typname IN ('vector', 'halfvec')
 """
 # pgvector names its operator classes TYPE_DISTANCE_ops.
 _DISTANCES = """
@@ -60,6 +67,13 @@ class PostgresStore:
         with self._snapshot() as db:
             return " and ".join(name for (name,) in db.execute(_DISTANCES, [self._part(db).table])) or None
 
+    def fixes_length(self) -> bool:
+        """Says whether the vector columns are declared with their dimensions, as in `vector(384)`."""
+        if self.at.settings.query:
+            return False
+        with self._snapshot() as db:
+            return min((length for (length,) in db.execute(_VECTOR_LENGTHS, [self._part(db).table])), default=0) > 0
+
     def _part(self, db: Any) -> _Part:
         store, named = self.at.settings, relation_of(self.at)
         if not isinstance(store, IndexStore) or store.query:
@@ -67,10 +81,13 @@ class PostgresStore:
         if store.table:
             parts = _langchain_parts(db, store.table)
         elif store.collection or not _exists(db, named):
-            parts = {name: _Part(table) for name, table in db.execute(_LLAMAINDEX_TABLES)}
-            parts |= _langchain_parts(db, _LANGCHAIN_CHUNKS)
+            parts = _framework_parts(db)
         else:
             parts = {}
+        # A name needs its schema only where another schema has it too.
+        alike = [part for name, part in parts.items() if name.partition(".")[2] == store.collection]
+        if len(alike) == 1 and store.collection not in parts:
+            return alike[0]
         return parts[collection_among(parts, self.at)] if parts or store.collection else _Part(named)
 
     @contextmanager
@@ -99,6 +116,19 @@ def _columns_of(db: Any, source: str) -> list[str]:
     with db.cursor("shape") as shape:
         shape.execute(f"SELECT * FROM {source} LIMIT 0")
         return [column.name for column in shape.description or ()]
+
+
+def _framework_parts(db: Any) -> dict[str, _Part]:
+    """Finds the collections by the names that their apps use. Outside the search path, the schema goes in front."""
+    parts: dict[str, _Part] = {}
+    for schema, table, is_visible, sign in db.execute(_FRAMEWORK_TABLES).fetchall():
+        if sign == "cmetadata":
+            found = _langchain_parts(db, f"{schema}.{table}")
+        else:
+            name = table.removeprefix("data_") if sign == "node_id" else table
+            found = {name: _Part(quoted_table(f"{schema}.{table}"))}
+        parts |= {(name if is_visible else f"{schema}.{name}"): part for name, part in found.items()}
+    return parts
 
 
 def _langchain_parts(db: Any, name: str) -> dict[str, _Part]:
