@@ -63,7 +63,7 @@ def test_a_run_reports_recall_latency_build_and_a_sweep(ann, synthetic):
     assert sweep[10]["recall@10"] < sweep[320]["recall@10"]
     [curve] = [table for table in outcome.run.tables if table.plot]
     assert (list(sweep)[:3], curve.gated, curve.floor) == ([10, 16, 20], 1, 0.5)
-    assert {path.name for path in Path("recall-results").iterdir()} == {
+    assert {path.name for path in Path("recall-results").glob("[!.]*")} == {
         *("run.json", "report.html", "summary.md", "junit.xml")
     }
 

@@ -18,7 +18,7 @@ def test_a_healthy_app_passes_from_a_config_and_a_gold_file_alone(project, stub)
         1,
     )
     assert sorted(stub.queries) == [f"question {number}" for number in range(6)]
-    assert {path.name for path in (project.folder / "recall-results").iterdir()} == {
+    assert {path.name for path in (project.folder / "recall-results").glob("[!.]*")} == {
         "run.json",
         "report.html",
         "summary.md",

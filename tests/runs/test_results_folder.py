@@ -89,12 +89,12 @@ def test_clearing_removes_our_results_and_nothing_else(runs, tmp_path):
     run = runs.green()
     shot = run.queries[0].model_copy(update={"evidence": Evidence(screenshot="evidence/q-0a1b2c.png")})
     publish(run.model_copy(update={"queries": (shot,)}), tmp_path)
-    assert {each.name for each in tmp_path.iterdir()} == {"run.json", "report.html", "summary.md", "junit.xml"}
+    assert {each.name for each in tmp_path.glob("[!.]*")} == {"run.json", "report.html", "summary.md", "junit.xml"}
     (tmp_path / "evidence").mkdir()
     for name in ("evidence/q-0a1b2c.png", "evidence/audit-202601.png", "notes.txt"):
         (tmp_path / name).touch()
     clear(tmp_path)
-    assert {each.name for each in tmp_path.rglob("*")} == {"notes.txt", "evidence", "audit-202601.png"}
+    assert {each.name for each in tmp_path.rglob("[!.]*")} == {"notes.txt", "evidence", "audit-202601.png"}
 
 
 def test_a_file_of_the_users_with_a_reports_name_is_refused_and_kept(tmp_path):

@@ -1,7 +1,8 @@
 """Sends direct requests to the app, with the credentials that its page would have."""
 
 import os
-from collections.abc import Mapping
+from base64 import b64encode
+from collections.abc import Collection, Mapping
 from contextlib import closing
 from functools import cache, partial
 from http.cookiejar import Cookie, CookieJar, DefaultCookiePolicy
@@ -13,39 +14,41 @@ from urllib.parse import urlsplit
 import httpx
 
 from recallwright.app.attempts import Attempts
-from recallwright.app.personas import Identities, State, request_args
+from recallwright.app.personas import Identities, State
 from recallwright.capture.exchange import Exchange
 from recallwright.capture.template import fill_body, fill_url
 from recallwright.config.contract import Request
-from recallwright.config.loading import Config
-from recallwright.core.errors import CaptureError, FatalCaptureError, NoReplyError, TransientError
+from recallwright.config.loading import Config, origin_of
+from recallwright.core.errors import CaptureError, FatalCaptureError, NoReplyError, RecallwrightError, TransientError
 
 _MAX_REPLY_MB = 16
+_OWN_HEADERS = "own_headers"
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 def open_client(config: Config, persona: str | None, state: State | None = None) -> httpx.Client:
     """Opens a client for one persona. It keeps no cookie from a reply, because one could carry a conversation along."""
-    args = request_args(config, persona)
-    basic = args.get("http_credentials")
+    use = config.settings.use
+    own = config.settings.personas.get(persona or "", use)
+    headers = httpx.Headers(encoding="utf-8")
+    for name, value in (use.extra_http_headers | own.extra_http_headers).items():
+        headers[name] = value
+    if basic := own.http_credentials or use.http_credentials:
+        headers["authorization"] = f"Basic {b64encode(f'{basic.username}:{basic.password}'.encode()).decode()}"
     jar = CookieJar(DefaultCookiePolicy(strict_ns_domain=DefaultCookiePolicy.DomainStrictNonDomain))
     for cookie in state["cookies"] if state else ():
         jar.set_cookie(_to_cookie(cookie))
-    headers = {name.lower().encode(): value.encode() for name, value in args.get("extra_http_headers", {}).items()}
-    add_cookies = partial(_add_cookies, httpx.Cookies(jar) if jar else None, headers.pop(b"cookie", b"").decode())
-    trusts_env = urlsplit(config.settings.use.base_url).hostname not in _LOOPBACK
-    certificates = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
+    # httpx copies a client's own jar without its policy, which would send a host's cookies to its subdomains.
+    sign = partial(_sign, config.origins, headers, httpx.Cookies(jar) if jar else None)
     return httpx.Client(
-        headers=headers,
-        # httpx copies a client's own jar without its policy, which would send a host's cookies to its subdomains.
-        event_hooks={"request": [add_cookies], "response": [_limit_inflation]},
-        auth=basic and (basic["username"], basic["password"]),
+        event_hooks={"request": [sign], "response": [_limit_inflation]},
         cookies=_EmptyJar(),
-        verify=_tls(not config.settings.use.ignore_https_errors, trusts_env, certificates),
+        verify=_tls(not use.ignore_https_errors, os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")),
         timeout=config.settings.timeout / 1000,
         limits=httpx.Limits(max_connections=None, max_keepalive_connections=None),
         follow_redirects=True,
-        trust_env=trusts_env,
+        # A proxy cannot reach this machine's own ports.
+        trust_env=urlsplit(use.base_url).hostname not in _LOOPBACK,
     )
 
 
@@ -55,9 +58,12 @@ class _EmptyJar(CookieJar):
 
 
 @cache
-def _tls(verifies: bool, trusts_env: bool, _certificates: object) -> SSLContext:
+def _tls(verifies: bool, file: str | None, _folder: str | None) -> SSLContext:
     """Reads the trusted certificates, which is slow, once for all the clients that would read the same ones."""
-    return httpx.create_ssl_context(verify=verifies, trust_env=trusts_env)
+    try:
+        return httpx.create_ssl_context(verify=verifies)
+    except OSError:
+        raise RecallwrightError(f"SSL_CERT_FILE names {file}, which has no certificates. Correct it.") from None
 
 
 def _to_cookie(saved: dict[str, Any]) -> Cookie:
@@ -69,18 +75,29 @@ def _to_cookie(saved: dict[str, Any]) -> Cookie:
     return Cookie(0, name, value, None, False, domain, is_wide, is_wide, path, True, secure, None, True, None, None, {})
 
 
-def _add_cookies(cookies: httpx.Cookies | None, shared: str, request: httpx.Request) -> None:
-    """Adds the cookies to a request, and to each of its redirects that stays at the same origin.
+def _sign(
+    origins: Collection[str], shared: httpx.Headers, cookies: httpx.Cookies | None, request: httpx.Request
+) -> None:
+    """Sets the credentials of a request, and anew of each of its redirects.
 
-    `shared` is the Cookie of `extraHTTPHeaders`. It is sent only where the persona has none of its own for the URL.
+    The shared headers go to the app's `origins`. A request's own headers also go to the URL that they were written for.
     """
-    origin = request.url.scheme, request.url.netloc
-    if request.extensions.setdefault("first_origin", origin) == origin:
-        request.headers.encoding = "utf-8"
-        if cookies:
+    origin = origin_of(str(request.url))
+    first, own = request.extensions.setdefault("first_origin", origin), request.extensions.get(_OWN_HEADERS, {})
+    request.headers.encoding = "utf-8"
+    for name, value in (*shared.items(), *own.items()):
+        if request.headers.get(name) == value:
+            del request.headers[name]
+    if origin in origins:
+        request.headers.update(shared)
+    if origin in origins or origin == first:
+        request.headers.update(httpx.Headers(own, encoding="utf-8"))
+        # A persona's own cookies take the place of a shared Cookie header.
+        if cookies and not any(name.lower() == "cookie" for name in own):
+            shared_cookie = request.headers.pop("cookie", None)
             cookies.set_cookie_header(request)
-        if shared:
-            request.headers.setdefault("cookie", shared)
+            if shared_cookie:
+                request.headers.setdefault("cookie", shared_cookie)
 
 
 def _limit_inflation(response: httpx.Response) -> None:
@@ -93,7 +110,7 @@ def build_request(client: httpx.Client, config: Config, request: Request, values
     return client.build_request(
         request.method or ("GET" if request.body is None else "POST"),
         config.url(fill_url(request.url, values)),
-        headers={name.encode(): value.encode() for name, value in request.headers.items()},
+        extensions={_OWN_HEADERS: request.headers},
         json=fill_body(request.body, values),
     )
 

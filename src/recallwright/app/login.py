@@ -13,7 +13,7 @@ from recallwright.app.personas import request_args, saved_state_file
 from recallwright.app.session import open_identities
 from recallwright.config.loading import Config
 from recallwright.core.errors import RecallwrightError
-from recallwright.files.writing import write_text
+from recallwright.files.writing import ignore_in_git, write_text
 
 _LOOK_MS = 250
 
@@ -22,7 +22,7 @@ def sign_in_by_hand(config: Config, persona: str | None, say: Callable[[str], No
     with open_identities(config, headed=True) as identities:
         login = identities.login_of(persona)
         marker = login and login.signed_in
-        context = identities.browser().new_context(**request_args(config, persona), no_viewport=True)
+        context = identities.new_context(request_args(config, persona) | {"no_viewport": True})
         page = context.new_page()
         visit(page, config, (login and login.path) or config.start_path)
         say(
@@ -42,13 +42,6 @@ def sign_in_by_hand(config: Config, persona: str | None, say: Callable[[str], No
     if not (state.get("cookies") or state.get("origins")):
         raise RecallwrightError("the browser holds no session, so nothing was saved. Finish signing in first.")
     file = saved_state_file(config, persona)
+    ignore_in_git(file.parent, file.name)
     write_text(file, json.dumps(state), mode=0o600)
-    _ignore(file)
     return file
-
-
-def _ignore(file: Path) -> None:
-    rules = file.with_name(".gitignore")
-    lines = rules.read_text(encoding="utf-8").splitlines() if rules.exists() else []
-    if f"/{file.name}" not in lines:
-        write_text(rules, "\n".join([*lines, f"/{file.name}", ""]))

@@ -13,11 +13,12 @@ from recallwright.files.reading import display_path, read_json
 
 # Playwright is slow to import, and only a login needs it here.
 if TYPE_CHECKING:
-    from playwright.sync_api import Browser, Page
+    from playwright.sync_api import Browser, BrowserContext, Page
 
 State = dict[str, Any]
 Once = Callable[[str, Callable[[], Any]], Any]
 """Gives the named JSON value, which is computed once per run, whatever the number of processes."""
+NewContext = Callable[[dict[str, Any]], "BrowserContext"]
 AUTH_FOLDER = ".auth"
 _TOKEN = re.compile(r"[\w.~+/=%-]{16,}")
 _SECRET_NAME = re.compile(r"auth|token|key|secret|sess|jwt|sid|pass", re.IGNORECASE)
@@ -45,10 +46,12 @@ def request_args(config: Config, persona: str | None) -> dict[str, Any]:
     use = config.settings.use
     own = config.settings.personas.get(persona or "", use)
     basic = own.http_credentials or use.http_credentials
+    logins = [basic.model_dump() | {"origin": origin} for origin in sorted(config.origins)] if basic else []
     args = {
         "base_url": use.base_url,
         "extra_http_headers": use.extra_http_headers | own.extra_http_headers,
-        "http_credentials": basic and {"username": basic.username, "password": basic.password},
+        # Only a recent Playwright takes a list.
+        "http_credentials": logins[0] if len(logins) == 1 else logins,
         "ignore_https_errors": use.ignore_https_errors,
     }
     return {name: value for name, value in args.items() if value}
@@ -76,9 +79,18 @@ class Identities:
         state = self.state(persona)
         return self._context_args() | request_args(self._config, persona) | ({"storage_state": state} if state else {})
 
+    def new_context(self, args: dict[str, Any], opener: NewContext | None = None) -> "BrowserContext":
+        """Opens a context whose extra headers go only to the app. Every context of the gate is opened here."""
+        context = opener(args) if opener else self.browser().new_context(**args)
+        if headers := args.get("extra_http_headers"):
+            from recallwright.app.header_guard import guard_headers
+
+            guard_headers(context, headers, self._config.origins)
+        return context
+
     def has_credentials(self, persona: str | None) -> bool:
         signs = {"storage_state", "extra_http_headers", "http_credentials"}
-        return not signs.isdisjoint(self.context_args(persona)) or self._config.secrets.exist
+        return not signs.isdisjoint(self.context_args(persona)) or bool(self._config.secrets.values)
 
     def state(self, persona: str | None) -> State | None:
         if persona not in self._states:
@@ -108,7 +120,7 @@ class Identities:
         from recallwright.app.page_steps import PageError, perform, visit
 
         setting = f"personas.{persona}.login" if persona else "login"
-        with self.browser().new_context(**self._context_args() | request_args(self._config, persona)) as context:
+        with self.new_context(self._context_args() | request_args(self._config, persona)) as context:
             page = context.new_page()
             page.set_default_timeout(self._config.settings.timeout)
             try:

@@ -1,34 +1,29 @@
 """Runs `webServer.command`, keeps its log, and makes sure that it never outlives this process."""
 
 import os
-import re
 import subprocess
 import sys
 import sysconfig
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from time import monotonic, sleep
 
 from recallwright.app import process_tree
 from recallwright.config.fields import host_and_port, reachable
-from recallwright.config.loading import SECRET_NAME, Config
+from recallwright.config.loading import Config
 from recallwright.config.settings import WebServer
 from recallwright.core.errors import RecallwrightError
-from recallwright.core.secrets import Secrets
 
 _LOG_LINES, _LOG_BYTES = 15, 16_384
 _SECONDS_TO_STOP = 5
 _PROXIES = ("http_proxy", "https_proxy", "all_proxy", "grpc_proxy")
-_PASSWORD_IN_URL = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
-# Such as TOKENIZERS_PARALLELISM=false.
-_SWITCHES = ("true", "false", "none")
 
 
 class ServerProcess:
     def __init__(self, config: Config, server: WebServer) -> None:
         environment = _environment(config, server)
-        self._secrets = Secrets([*config.secrets.values, *_credentials_in(environment)])
+        self._secrets = config.secrets
         with ExitStack() as stack:
             self._log = stack.enter_context(tempfile.TemporaryFile())
             watchdog = subprocess.Popen(
@@ -102,10 +97,3 @@ def past_proxy(environment: Mapping[str, str], addresses: Sequence[str]) -> dict
     lower, upper = environment.get("no_proxy"), environment.get("NO_PROXY")
     lists = {"no_proxy": lower or upper or "", "NO_PROXY": upper or lower or ""}
     return {name: f"{each},{hosts}".lstrip(",") for name, each in lists.items() if each != "*"}
-
-
-def _credentials_in(environment: Mapping[str, str]) -> Iterator[str]:
-    for name, value in environment.items():
-        if SECRET_NAME.search(name) and value.lower() not in _SWITCHES:
-            yield value
-        yield from _PASSWORD_IN_URL.findall(value)

@@ -15,9 +15,11 @@ from recallwright.config.fields import Pick
 from recallwright.config.settings import Settings
 from recallwright.core.errors import CaptureError
 from recallwright.core.hits import Hit, Hits, Retrieval
+from recallwright.core.names import is_prose
 from recallwright.core.wording import encodable
 from recallwright.gate.contract_checks import to_text, values_of
 
+_MOST_WORDS_IN_A_TITLE = 25
 Lists = Sequence[list[Any]]
 """These are the hits as the app sent them, one list per search or frame."""
 
@@ -95,9 +97,16 @@ class Reader:
             fields = reader.fields_of(item, rank)
             name, document, text = self.renamed(fields["id"]), fields.get("document"), fields.get("text")
             document = document and self.renamed(document)
+            if text is None and self._is_text(name, item):
+                text = name
             foreign = is_foreign(self._settings, persona, item, document or name)
             hits.append(Hit(name, document, text and encodable(text), fields.get("score"), foreign, fields.get("page")))
         return tuple(hits)
+
+    def _is_text(self, name: str, item: Any) -> bool:
+        """Says whether a hit's id is really its text, which `Hit` then names by a digest."""
+        is_drawn = self.capture.dom and name == item.get("text")
+        return is_prose(name) if is_drawn else name.count(" ") >= _MOST_WORDS_IN_A_TITLE
 
     def _ranked(self, hits: Hits) -> Hits:
         order = self.capture.order

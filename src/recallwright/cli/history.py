@@ -41,7 +41,7 @@ def show(
 ) -> None:
     """Print the trend of recall, and write it as a page. A drop never fails this command."""
     from recallwright.files.reading import display_path
-    from recallwright.files.writing import write_pieces
+    from recallwright.files.writing import ignore_in_git, write_pieces
     from recallwright.reports.history.page import page
     from recallwright.reports.history.terminal import render
     from recallwright.reports.history.trend import trends_of
@@ -50,6 +50,7 @@ def show(
     trends = trends_of(read_history(file))
     if not trends:
         raise RecallwrightError(f"{display_path(file)} has no runs yet. Add one with `recallwright history add`.")
+    ignore_in_git(out, HISTORY_PAGE)
     write_pieces(out / HISTORY_PAGE, page(trends))
     typer.echo(render(trends, shutil.get_terminal_size().columns, sys.stdout.isatty()), nl=False)
     typer.echo(f"\nReport: {display_path(out / HISTORY_PAGE)}")

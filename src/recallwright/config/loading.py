@@ -6,6 +6,7 @@ import re
 import sys
 from base64 import b64encode
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,13 +15,14 @@ from urllib.parse import unquote, urljoin, urlsplit
 from recallwright.config.presets import read_preset
 from recallwright.config.settings import Chat, Settings
 from recallwright.core.errors import RecallwrightError
-from recallwright.core.secrets import Secrets
+from recallwright.core.secrets import Secrets, credentials_in
 from recallwright.core.validation import choose_from, validate
 from recallwright.files.reading import display_path, read_json
 
 CONFIG_NAME = "playwright.config.json"
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
-SECRET_NAME = re.compile(r"auth|token|key|secret|cookie|pass|session|credential|_pwd|_dsn", re.IGNORECASE)
+_SECRET_NAME = re.compile(r"auth|token|key|secret|cookie|pass|session|credential|_pwd|_dsn", re.IGNORECASE)
+_ASSIGNMENT = re.compile(r"""^\s*(?:export\s+)?(\w+)\s*=[ \t]*["']?([^\s"']+)""", re.MULTILINE)
 _MAX_DEPTH = 64
 
 
@@ -33,6 +35,8 @@ class Config:
     profile: str | None = None
     secrets: Secrets = field(default_factory=Secrets, repr=False)
     """Grows as personas sign in."""
+    is_index_elsewhere: bool = False
+    """A profile or `--base-url` names another app than the one for which `audit.index` was written."""
 
     @property
     def folder(self) -> Path:
@@ -55,12 +59,31 @@ class Config:
         parts = urlsplit(self.settings.use.base_url)
         return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="", fragment="").geturl()
 
+    @property
+    def origins(self) -> frozenset[str]:
+        """Gives the app's own origins, which alone may be sent its credentials."""
+        settings = self.settings
+        logins = filter(None, [settings.login, *(persona.login for persona in settings.personas.values())])
+        urls = [settings.use.base_url, settings.api and settings.api.url, *settings.use.origins]
+        urls += [url for login in logins for url in (login.path, *(step.goto for step in login.steps))]
+        origins = {origin_of(self.url(url)) for url in urls if url}
+        # A site on the usual port may send its visitors on to HTTPS.
+        return frozenset(origins | {each.replace("http:", "https:") for each in origins if each.count(":") == 1})
+
     def url(self, path: str) -> str:
         return urljoin(self.settings.use.base_url, path)
 
     def resolve(self, reference: str, setting: str) -> Any:
         """Imports `module:name` from beside the config."""
         return import_from(self.folder, reference, f"{display_path(self.path)}: {setting}", "beside the config")
+
+
+def origin_of(url: str) -> str:
+    """Spells a URL's scheme, host and port as a browser does."""
+    parts = urlsplit(url)
+    host = parts.netloc.rpartition("@")[2].lower()
+    host = host if host.isascii() else host.encode("idna").decode()
+    return f"{parts.scheme}://{host.removesuffix(':443' if parts.scheme == 'https' else ':80')}"
 
 
 def import_from(folder: Path, reference: str, setting: str, where: str) -> Any:
@@ -114,8 +137,16 @@ def build_config(data: Any, path: Path, profile: str | None = None, base_url: st
         settings = validate(Settings, expanded, place, {"folder": path.absolute().parent})
     except RecallwrightError as error:
         raise RecallwrightError(secrets.mask(str(error))) from None
-    secrets.add(_credentials(settings))
-    return Config(path.absolute(), settings, profile, secrets)
+    secrets.add(_credentials(settings), credentials_in(_app_environment(settings, path.parent)))
+    return Config(path.absolute(), settings, profile, secrets, _is_index_elsewhere(data, overlaid, base_url))
+
+
+def _is_index_elsewhere(data: Any, profile: Any, base_url: str | None) -> bool:
+    if (profile.get("audit") or {}).get("index"):
+        return False
+    written, of_profile = ((layer.get("use") or {}).get("baseURL") for layer in (data, profile))
+    asked = base_url or of_profile
+    return bool(asked) and str(asked).rstrip("/") != str(written).rstrip("/")
 
 
 def overlay(under: Any, over: Any) -> Any:
@@ -149,6 +180,16 @@ def _expand(value: Any, place: str, key: str, used: list[str]) -> Any:
     return _VARIABLE.sub(lookup, value) if isinstance(value, str) else value
 
 
+def _app_environment(settings: Settings, folder: Path) -> Iterator[tuple[str, str]]:
+    """Yields what the app may know, and quote in an error. One that the job started itself shares our variables."""
+    server = settings.web_server
+    yield from os.environ.items()
+    yield from server.env.items() if server else ()
+    with suppress(OSError):
+        if (dotenv := ((server and server.cwd) or folder) / ".env").is_file():
+            yield from _ASSIGNMENT.findall(dotenv.read_text(encoding="utf-8-sig", errors="replace"))
+
+
 def _credentials(settings: Settings) -> Iterator[str]:
     """Secrets that were written into the file instead of read from the environment."""
     identities = [settings.use, *settings.personas.values()]
@@ -156,11 +197,11 @@ def _credentials(settings: Settings) -> Iterator[str]:
     requests = [settings.api, settings.contract, embedder, settings.use.connect_options]
     for headers in [*(each.extra_http_headers for each in identities), *(each.headers for each in requests if each)]:
         for name, value in headers.items():
-            if SECRET_NAME.search(name):
+            if _SECRET_NAME.search(name):
                 yield from (value, value.rpartition(" ")[2])
     for basic in filter(None, (each.http_credentials for each in identities)):
         yield from (basic.password, b64encode(f"{basic.username}:{basic.password}".encode()).decode())
     for login in filter(None, [settings.login, *(persona.login for persona in settings.personas.values())]):
-        yield from (step.value or "" for step in login.steps if SECRET_NAME.search(step.fill or ""))
+        yield from (step.value or "" for step in login.steps if _SECRET_NAME.search(step.fill or ""))
     password = urlsplit(settings.use.base_url).password or ""
     yield from (password, unquote(password))

@@ -33,6 +33,8 @@ class ConnectOptions(Model):
 
 class Use(Access):
     base_url: Url = Field(alias="baseURL")
+    origins: tuple[Url, ...] = ()
+    """Where else `extraHTTPHeaders` and `httpCredentials` go, besides the origins of `baseURL`, `api` and the login."""
     ignore_https_errors: bool = Field(default=False, alias="ignoreHTTPSErrors")
     launch_options: LaunchOptions = LaunchOptions()
     connect_options: ConnectOptions | None = None

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, StrictBool, WithJsonSchema, field_validator, model_validator
 
-from recallwright.core.labels import Label, describe, key_of, options_of
+from recallwright.core.labels import Label, Name, describe, key_of, options_of
 from recallwright.core.models import Count, Day, Id, Model, Share, Signature, Text
 
 FORMAT_VERSION = 1
@@ -24,7 +24,7 @@ PLACEHOLDER_NOTE = (
 """`init` marks the query that it writes with this text, as `meta.draft`."""
 
 LabelForm = Literal["both", "quote", "document", "name"]
-Grades = dict[Id, Annotated[int | float, Field(gt=0)]]
+Grades = dict[Name, Annotated[int | float, Field(gt=0)]]
 VAR_NAME = r"[\w-]+"
 
 

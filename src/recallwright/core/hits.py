@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import Field
 
 from recallwright.core.models import Record
+from recallwright.core.names import is_prose, text_id, without_credentials
 
 Unit = Literal["chunks", "documents"]
 
@@ -25,9 +26,13 @@ class Hit:
 
     def __post_init__(self) -> None:
         # Queries share chunks. With one copy of each, memory grows with the corpus and not with the hits.
-        for name in ("id", "document", "text"):
-            if type(value := getattr(self, name)) is str:
-                object.__setattr__(self, name, sys.intern(value))
+        if type(text := self.text) is str:
+            object.__setattr__(self, "text", sys.intern(text))
+        for field in ("id", "document"):
+            if type(name := getattr(self, field)) is str:
+                # Names go into gold sets and baselines, which are committed.
+                is_text = text and name == text.strip() and is_prose(name)
+                object.__setattr__(self, field, sys.intern(text_id(name) if is_text else without_credentials(name)))
 
     @property
     def source(self) -> str:

@@ -5,23 +5,25 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Self
 
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
 
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.hits import Hit, Unit, ranks_of
 from recallwright.core.models import Id, Model, Text
+from recallwright.core.names import TEXT_ID, text_id, without_credentials
 from recallwright.core.passages import first_covering, first_leaking, letters_of
 from recallwright.core.quotes import holds_quote, normalise
 from recallwright.core.wording import shorten
 
 _PASSAGE_SHOWN = 80
+Name = Annotated[Id, AfterValidator(without_credentials)]
 
 
 class Target(Model):
     """A hit with all of the given properties."""
 
-    id: Id | None = None
-    document: Id | None = None
+    id: Name | None = None
+    document: Name | None = None
     quote: Text | None = None
     """Text that the hits hold, even across neighbouring chunks. Survives re-chunking."""
     passage: Text | None = None
@@ -57,7 +59,9 @@ def _simple_form(value: Any) -> str:
     return "<target>" if isinstance(value, dict | Target) else "<name>"
 
 
-SimpleLabel = Annotated[Annotated[Id, Tag("<name>")] | Annotated[Target, Tag("<target>")], Discriminator(_simple_form)]
+SimpleLabel = Annotated[
+    Annotated[Name, Tag("<name>")] | Annotated[Target, Tag("<target>")], Discriminator(_simple_form)
+]
 
 
 class AnyOf(Model):
@@ -67,7 +71,7 @@ class AnyOf(Model):
 
 
 Label = Annotated[
-    Annotated[Id, Tag("<name>")] | Annotated[Target, Tag("<target>")] | Annotated[AnyOf, Tag("<anyOf>")],
+    Annotated[Name, Tag("<name>")] | Annotated[Target, Tag("<target>")] | Annotated[AnyOf, Tag("<anyOf>")],
     Discriminator(_form),
 ]
 
@@ -109,11 +113,16 @@ def fields_needed(label: Label) -> set[str]:
 
 def canonical(name: str) -> str:
     """Spells a name so that canonically equal Unicode is equal: macOS stores the ü of a file name as u and a mark."""
-    return unicodedata.normalize("NFC", name)
+    return unicodedata.normalize("NFC", without_credentials(name))
 
 
 def same_name(one: str, other: str | None) -> bool:
-    return other is not None and canonical(one) == canonical(other)
+    """Says whether two names are of one thing. A hit that is named by its text's digest also goes by that text."""
+    if other is None:
+        return False
+    if one.startswith(TEXT_ID) != other.startswith(TEXT_ID):
+        return one == text_id(other) or other == text_id(one)
+    return canonical(one) == canonical(other)
 
 
 def names(option: str | Target, hit: Hit) -> bool:

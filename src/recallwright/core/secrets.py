@@ -2,20 +2,30 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from typing import Any, Literal, TypeVar, get_origin
-from urllib.parse import quote, quote_plus
+from urllib.parse import quote, quote_plus, unquote
 
 from recallwright.core.hits import Hit
 from recallwright.core.models import Record
+from recallwright.core.names import mask_urls
 
 MASK = "[redacted]"
 # Masking every "1" or "on" would wreck the output and protect nothing.
 _SHORTEST = 4
 _CUT = re.compile(r"(…|\.\.\.)")
+_LONGEST_WORD = 14
+_CREDENTIAL_VARIABLE = re.compile(
+    r"(token|key|secret|pass(word|wd|phrase)?|_pwd|_pat|_dsn|auth(orization)?|cookie|credential)s?(_|\d*$)",
+    re.IGNORECASE,
+)
+# Such as USE_AUTH=false, TOKEN_LIMIT=4096 or KEY_FILE=/run/app.key.
+_SETTING = re.compile(r"true|false|none|\d{1,5}|(/[a-z\d._-]+){2,}", re.IGNORECASE)
+_AFTER_SCHEME = re.compile(r"\b(?:Bearer|Basic) (\S+)")
+_PASSWORD_IN_ADDRESS = re.compile(r"(?:://[^/:@\s]*:(?=[^/\s]+@)|(?i:password|pwd|accountkey)=)([^/\s]+(?=@)|[^\s;&]+)")
 T = TypeVar("T")
 
 
@@ -23,30 +33,34 @@ _collectors: list["Secrets"] = []
 
 
 class Secrets:
-    def __init__(self, values: Iterable[str] = (), public: str = "") -> None:
+    def __init__(self, values: Iterable[str] = (), public: str = "", suspected: Iterable[str] = ()) -> None:
         """Keeps the values to mask. Text that is part of `public` is never masked."""
         self.values: set[str] = set()
+        """The credentials that the gate itself uses."""
+        self.suspected: set[str] = set()
+        """What looks like a credential in the app's environment."""
         self._public = public
         self._spellings: list[str] = []
         self._pattern: re.Pattern[str] | None = None
-        self.add(values)
+        self.add(values, suspected)
 
-    @property
-    def exist(self) -> bool:
-        return self._pattern is not None
-
-    def add(self, values: Iterable[str]) -> None:
-        if not (new := {value for value in values if len(value) >= _SHORTEST} - self.values):
+    def add(self, values: Iterable[str] = (), suspected: Iterable[str] = ()) -> None:
+        values, suspected = ({each for each in given if len(each) >= _SHORTEST} for given in (values, suspected))
+        if values <= self.values and suspected <= self.suspected:
             return
-        self.values |= new
+        self.values |= values
+        self.suspected |= suspected
         for collector in _collectors:
-            collector.add(new)
-        spellings = {each for value in self.values for each in _spellings_of(value) if each not in self._public}
-        self._spellings = sorted(spellings, key=len, reverse=True)
-        self._pattern = re.compile("|".join(map(re.escape, self._spellings))) if spellings else None
+            collector.add(values, suspected)
+        spellings = (each for value in self.values | self.suspected for each in _spellings_of(value))
+        self._spellings = sorted({each for each in spellings if each not in self._public}, key=len, reverse=True)
+        self._pattern = re.compile("|".join(map(re.escape, self._spellings))) if self._spellings else None
 
     def mask(self, text: str) -> str:
-        """Masks each secret, and the part of one that is left where a text was cut short with an ellipsis."""
+        """Masks each secret, what is left of one where a text was cut short, and the credentials in any URL."""
+        return mask_urls(self._mask_known(text), MASK)
+
+    def _mask_known(self, text: str) -> str:
         if self._pattern is None:
             return text
         pieces = _CUT.split(self._pattern.sub(MASK, text))
@@ -59,25 +73,52 @@ class Secrets:
         return "".join(pieces)
 
     def redact(self, value: T) -> T:
-        """Masks every text in a record, at any depth. What people wrote themselves, such as a gold query, stays."""
-        if self._pattern is None:
-            return value
+        """Masks every text in a record, at any depth."""
         mask = cache(self.mask)
+        mask_name = cache(Secrets(self.values, self._public, self._not_in_names()).mask)
 
-        def walk(part: Any) -> Any:
-            if type(part) is str:
-                return mask(part)
-            if isinstance(part, Hit):
-                texts = {name: getattr(part, name) for name in ("id", "document", "text")}
-                return part if (masked := walk(texts)) == texts else replace(part, **masked)
-            if isinstance(part, Record):
-                return part.model_copy(update={name: walk(getattr(part, name)) for name in _free_fields(type(part))})
-            if isinstance(part, dict):
-                return {key: walk(each) for key, each in part.items()}
-            return type(part)(map(walk, part)) if isinstance(part, tuple | list) else part
+        def masked(hit: Hit) -> Hit:
+            texts = mask_name(hit.id), hit.document and mask_name(hit.document), hit.text and mask(hit.text)
+            is_same = texts == (hit.id, hit.document, hit.text)
+            return hit if is_same else replace(hit, id=texts[0], document=texts[1], text=texts[2])
 
-        redacted: T = walk(value)
-        return redacted
+        return _rewritten(value, mask, masked)
+
+    def _not_in_names(self) -> set[str]:
+        """Gives the suspected secrets that no name holds by chance, as `postgres-guide.md` does a CI job's password."""
+        return {value for value in self.suspected if not value.isalpha() or len(value) >= _LONGEST_WORD}
+
+
+def _rewritten(value: T, change_text: Callable[[str], str], change_hit: Callable[[Hit], Hit]) -> T:
+    """Changes every text and hit in a record, at any depth. What people wrote, such as a gold query, stays."""
+
+    def walk(part: Any) -> Any:
+        if type(part) is str:
+            return change_text(part)
+        if isinstance(part, Hit):
+            return change_hit(part)
+        if isinstance(part, Record):
+            fields = {name: getattr(part, name) for name in _free_fields(type(part))}
+            return part if (changed := walk(fields)) is fields else part.model_copy(update=changed)
+        if isinstance(part, dict):
+            values = list(part.values())
+            return part if (changed := walk(values)) is values else dict(zip(part, changed, strict=True))
+        if isinstance(part, tuple | list):
+            changed = type(part)(map(walk, part))
+            return part if changed == part else changed
+        return part
+
+    result: T = walk(value)
+    return result
+
+
+def credentials_in(environment: Iterable[tuple[str, str]]) -> Iterator[str]:
+    """Yields the values of the variables whose names suggest a credential, and the passwords in any URL."""
+    for name, value in environment:
+        if _CREDENTIAL_VARIABLE.search(name) and not _SETTING.fullmatch(value):
+            yield from (value, *_AFTER_SCHEME.findall(value))
+        for password in _PASSWORD_IN_ADDRESS.findall(value):
+            yield from (password, unquote(password))
 
 
 @contextmanager

@@ -26,7 +26,7 @@ from recallwright.engine.suite import Case, ReplayCase, Suite
 from recallwright.gate.contract_checks import ContractCheck, mismatches
 
 if TYPE_CHECKING:
-    from recallwright.askers.browser.tab import NewContext
+    from recallwright.app.personas import NewContext
 
 _NOT_ASKED = ContractCheck(field="contract", status="unverified", note="the hits come from a file; no app was asked")
 

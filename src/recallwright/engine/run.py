@@ -14,8 +14,7 @@ from recallwright.engine.results import ResultBatch, RunResults
 from recallwright.engine.suite import Suite
 from recallwright.gate.findings import Check, Finding
 from recallwright.gate.run import Run, RunInfo, error_run, run_from
-from recallwright.runs.file import RUN_FILE, write_run
-from recallwright.runs.publish import clear, publish
+from recallwright.runs.publish import clear, publish, write_result
 from recallwright.runs.redaction import redact_run
 
 if TYPE_CHECKING:
@@ -42,7 +41,7 @@ class OpenRun:
             return
         clear(self._out)
         self._has_folder = True
-        write_run(self._out / RUN_FILE, error_run(RunInfo(), "the run did not finish"))
+        write_result(error_run(RunInfo(), "the run did not finish"), self._out)
 
     def expect(self, suite: Suite, selected: Sequence[str], replays: Sequence[str], narrowed: bool) -> RunResults:
         self.results, self._secrets = RunResults(suite, selected, replays, narrowed), suite.config.secrets

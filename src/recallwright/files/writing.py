@@ -37,6 +37,15 @@ def write_text(path: Path, text: str, mode: int = 0o666) -> None:
     write_pieces(path, [text], mode)
 
 
+def ignore_in_git(folder: Path, *names: str) -> None:
+    """Has git ignore these entries of the folder, whatever the repository's own rules. Other files are the user's."""
+    rules = folder / ".gitignore"
+    old = rules.read_bytes() if rules.is_file() else b"/.gitignore\n"
+    if new := [line for name in names if (line := f"/{name}".encode()) not in old.splitlines()]:
+        with replacing(rules) as scratch:
+            scratch.write_bytes(b"\n".join([old.removesuffix(b"\n"), *new, b""]))
+
+
 def write_pieces(path: Path, pieces: Iterable[str], mode: int = 0o666) -> None:
     """Writes as it goes, so that a large file is never in memory."""
     with replacing(path) as scratch:

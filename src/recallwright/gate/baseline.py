@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 from functools import cached_property
 from typing import Literal, Self
@@ -13,6 +14,7 @@ from recallwright.core.hits import Hit, Hits, Unit, Usage, ranks_of
 from recallwright.core.labels import Label, Target, fields_needed, key_of, names, options_of
 from recallwright.core.metrics import recall, within
 from recallwright.core.models import EPSILON, Record, Signature
+from recallwright.core.names import TEXT_ID, is_prose, text_id
 from recallwright.core.secrets import MASK
 from recallwright.gate.checks import best_rank, lists_of
 from recallwright.gate.figures import stage_figures
@@ -226,7 +228,7 @@ class Entry(Record):
             ranks=ranks,
             stage_ranks={name: _picked(each, places) for name, each in self._stage_ranks().items()},
             last_ranks=last_ranks,
-            hits=self.hits,
+            hits=_named_like(self.hits, returned),
             had=tuple(sorted(self.had)),
             retrievers=self.retrievers if same_labels else {},
             context_recall=self.context_recall if same_labels else None,
@@ -313,6 +315,13 @@ def _kept(hits: Hits, unit: Unit, depth: int) -> Hits:
         for hit, rank in zip(hits, ranks_of(hits, unit), strict=True)
         if rank <= depth
     )
+
+
+def _named_like(kept: Hits, returned: Hits) -> Hits:
+    """Gives a digest for a name to the hits that an older baseline names by their text, as today's are named."""
+    if not any(hit.id.startswith(TEXT_ID) for hit in returned):
+        return kept
+    return tuple(replace(hit, id=text_id(hit.id)) if is_prose(hit.id) else hit for hit in kept)
 
 
 def _is_named(label: Label, hits: Sequence[Hit]) -> bool:

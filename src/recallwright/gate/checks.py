@@ -10,7 +10,7 @@ from recallwright.core.labels import Label, canonical, describe, rank_of
 from recallwright.core.metrics import recall, within
 from recallwright.core.models import EPSILON
 from recallwright.core.quotes import holds_quote, normalise
-from recallwright.core.wording import join_first, shorten
+from recallwright.core.wording import excerpt, join_first
 from recallwright.gate.figures import CONTEXT, stage
 from recallwright.gate.policy import Policy
 from recallwright.gate.result import Failure, Ranks
@@ -49,7 +49,8 @@ def failures_of(query: GoldQuery, retrieval: Retrieval, ranks: Ranks, policy: Po
         ranking = [*_floor(query, ranks), *_max_rank(query, ranks), *_context(query, retrieval, ranks)]
     answer = [*_answer(query, retrieval, policy)]
     if retrieval.objection:
-        answer.append(Failure(check="answer", subject="judge", message=f"the judge objects: {retrieval.objection}"))
+        message = f"the judge objects: {excerpt(retrieval.objection, 1000)}"
+        answer.append(Failure(check="answer", subject="judge", message=message))
     return [*_leaks(query, retrieval), *ranking, *answer]
 
 
@@ -157,7 +158,7 @@ def _answer(query: GoldQuery, retrieval: Retrieval, policy: Policy) -> Iterator[
     }
     abstains = bool(policy.abstention) and normalise(policy.abstention or "") in answer[0]
     if query.no_answer and policy.abstention and not abstains:
-        problems["abstention"] = f'the answer does not abstain: "{shorten(retrieval.answer, 80)}"'
+        problems["abstention"] = f"the answer does not abstain: {excerpt(retrieval.answer, 80)}"
     if retrieval.citations is not None and (fault := _citation_fault(retrieval, query.no_answer or abstains)):
         problems["citations"] = fault
     for subject, message in problems.items():

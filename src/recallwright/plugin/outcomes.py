@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from math import ceil
 
-from recallwright.askers.browser.tab import NewContext
+from recallwright.app.personas import NewContext
 from recallwright.core.gold import GoldQuery
 from recallwright.core.hits import Retrieval
 from recallwright.engine.loop import Engine

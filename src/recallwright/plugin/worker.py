@@ -186,7 +186,7 @@ class Worker:
         elif report.longrepr is not None:
             # Arguments and locals are shown cut short, and part of a secret would not be recognised.
             entries = getattr(getattr(report.longrepr, "reprtraceback", None), "reprentries", ())
-            for entry in entries if self._secrets.exist else ():
+            for entry in entries if self._secrets.values or self._secrets.suspected else ():
                 entry.reprfuncargs = entry.reprlocals = None
             if (masked := mask(str(report.longrepr))) != str(report.longrepr):
                 report.longrepr = masked

@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Literal
 from xml.etree.ElementTree import Element, SubElement, tostring
 
+from recallwright.core.wording import without_excerpts
 from recallwright.gate.findings import Check
 from recallwright.gate.result import QueryResult
 from recallwright.gate.run import Run
@@ -51,7 +52,7 @@ def junit(run: Run) -> Iterator[str]:
     suites[0].extend([properties, Element("cases")])
     advice = [line for each in remarks(run) for line in (each.message, *each.details[:_DETAILS])]
     if advice:
-        SubElement(suites[0], "system-out").text = printable("\n".join(advice))
+        SubElement(suites[0], "system-out").text = printable("\n".join(map(without_excerpts, advice)))
     opening, closing = tostring(suites, "unicode").split("<cases />")
     yield f'<?xml version="1.0" encoding="utf-8"?>\n{opening}\n'
     yield from map(_written, chain(others, map(_query_case, run.queries)))
@@ -69,7 +70,7 @@ def _query_case(result: QueryResult) -> _Case:
     if outcome is None:
         return _Case("queries", result.id, seconds=seconds)
     excuse = "waived: " if result.waived else "known miss: " if result.status == "known-miss" else ""
-    return _Case("queries", result.id, outcome, excuse + headline(result), explain(result), seconds)
+    return _Case("queries", result.id, outcome, excuse + headline(result), explain(result, public=True), seconds)
 
 
 def _replay_cases(run: Run) -> Iterator[_Case]:
@@ -100,7 +101,8 @@ def _finding_cases(run: Run) -> Iterator[_Case]:
 def _written(case: _Case) -> str:
     element = _element("testcase", classname=f"recallwright.{case.group}", name=case.name, time=f"{case.seconds:.3f}")
     if case.outcome:
-        SubElement(element, case.outcome, message=one_line(case.message)).text = printable(case.body)
+        message, body = without_excerpts(case.message), without_excerpts(case.body)
+        SubElement(element, case.outcome, message=one_line(message)).text = printable(body)
     return tostring(element, "unicode") + "\n"
 
 

@@ -1,9 +1,9 @@
-"""Writes summary.md, for a pull request's comment and the CI job's summary."""
+"""Writes summary.md, for a pull request's comment and the CI job's summary. It names hits, and never quotes one."""
 
 import re
 from collections.abc import Iterator, Sequence
 
-from recallwright.core.wording import shorten
+from recallwright.core.wording import shorten, without_excerpts
 from recallwright.gate.findings import Finding
 from recallwright.gate.result import QueryResult
 from recallwright.gate.run import Run
@@ -52,7 +52,8 @@ def _blocks(run: Run, most: int) -> Iterator[str]:
     if queries := run_summary.worst(run):
         yield "### Worst queries"
         yield _queries(queries, most)
-        yield _folded("What came back", "\n\n".join(_fenced(explain(each)) for each in queries[: min(most, 5)]))
+        explained = (_fenced(explain(each, public=True)) for each in queries[: min(most, 5)])
+        yield _folded("What came back", "\n\n".join(explained))
     if grid := tables.metric_grid(run):
         figures = "\n\n".join([_table(grid, len(grid.rows)), *run_summary.caveats(run)])
         if causes:
@@ -124,7 +125,7 @@ def _words(text: str) -> str:
 
 def _code(text: str, most: int = 300) -> str:
     """Only inside code does GitHub leave alone all of HTML, links, @mentions, #references and :emoji:."""
-    line = one_line(shorten(text, most))
+    line = one_line(shorten(without_excerpts(text), most))
     fence = "`" * (_longest_ticks(line) + 1)
     padding = " " * ("`" in line or not line)
     return f"{fence}{padding}{line}{padding}{fence}"

@@ -1,10 +1,11 @@
 """Describes one query in plain text, for pytest's failure message, JUnit and `recallwright ask`."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from recallwright.core.hits import Hit, Hits, Retrieval, Usage, ranks_of
 from recallwright.core.labels import describe
-from recallwright.core.wording import join_first, pluralize, shorten
+from recallwright.core.wording import join_first, pluralize, shorten, without_excerpts
 from recallwright.gate.result import Owner, QueryResult
 from recallwright.reports.escaping import one_line, printable
 from recallwright.reports.highlights import Mark, marks_of
@@ -55,16 +56,17 @@ def headline(result: QueryResult) -> str:
     return printable(text) if result.error else one_line(text)
 
 
-def explain(result: QueryResult) -> str:
-    """Says why a query failed, what came back, and what to check first."""
+def explain(result: QueryResult, public: bool = False) -> str:
+    """Says why a query failed, what came back, and what to check first. In `public`, no document is quoted."""
     persona = f" (as {result.gold.persona})" if result.gold.persona else ""
     lines = [*(f"also: {failure.message}" for failure in result.failures[1:]), *remarks(result)]
     lines.append(f"asked{persona}: {shorten(result.gold.query, 200)}")
     lines += _searched(result.retrieval)
     if result.measured or result.hits:
-        lines += _came_back(result)
+        lines += _came_back(result, public)
     lines += causes(result)
-    return "\n".join([headline(result), *(f"  {one_line(line)}" for line in lines)])
+    lines = [headline(result), *(f"  {one_line(line)}" for line in lines)]
+    return "\n".join(map(without_excerpts, lines) if public else lines)
 
 
 def remarks(result: QueryResult) -> Iterator[str]:
@@ -165,7 +167,7 @@ def _in_short(name: str, hits: Hits) -> str:
     return f"{name}: {join_first([hit.id for hit in hits], 10) or 'empty'}"
 
 
-def _came_back(result: QueryResult) -> Iterator[str]:
+def _came_back(result: QueryResult, public: bool) -> Iterator[str]:
     if not result.hits:
         yield "came back: nothing"
         return
@@ -176,7 +178,8 @@ def _came_back(result: QueryResult) -> Iterator[str]:
     leading = [place for place, rank in enumerate(ranks) if rank <= k + _BEYOND_K][:_MOST_HITS]
     marked = [place for place, mark in enumerate(marks) if mark in ("gold", "leak")][:_MOST_HITS]
     shown = sorted({*leading, *marked}, key=lambda place: (ranks[place], place))
-    rows = _rows([result.hits[at] for at in shown], [ranks[at] for at in shown], [marks[at] for at in shown])
+    hits = [replace(result.hits[at], text=None) if public else result.hits[at] for at in shown]
+    rows = _rows(hits, [ranks[at] for at in shown], [marks[at] for at in shown])
     inside = (
         len(shown)
         if result.gold.no_answer or is_merged(result.retrieval)
@@ -189,7 +192,7 @@ def _came_back(result: QueryResult) -> Iterator[str]:
         yield from rows[inside:]
     if len(shown) < len(ranks):
         yield f"  and {len(ranks) - len(shown):,} more"
-    if result.retrieval.answer is not None and any(failure.check == "answer" for failure in result.failures):
+    if not public and result.retrieval.answer is not None and any(each.check == "answer" for each in result.failures):
         yield f"answer: {shorten(result.retrieval.answer, 200)}"
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from recallwright.core.errors import RecallwrightError
 from recallwright.files.reading import display_path
-from recallwright.files.writing import write_pieces
+from recallwright.files.writing import ignore_in_git, write_pieces
 from recallwright.gate.run import Run, error_run
 from recallwright.reports.html.page import page
 from recallwright.reports.junit import junit
@@ -45,6 +45,12 @@ def evidence_files(run_file: Path) -> list[str]:
         return [name for line in lines for name in _EVIDENCE.findall(line)]
 
 
+def write_result(run: Run, out: Path) -> None:
+    """Writes run.json. The results hold the documents' text, so their folder keeps them out of git."""
+    ignore_in_git(out, RUN_FILE, *_REPORTS, EVIDENCE_FOLDER)
+    write_run(out / RUN_FILE, run)
+
+
 def publish(run: Run, out: Path) -> None:
     """Writes the run and its reports. If one cannot be written, those that remain say so instead of the verdict."""
     try:
@@ -57,7 +63,7 @@ def publish(run: Run, out: Path) -> None:
 
 
 def _write(run: Run, out: Path) -> None:
-    write_run(out / RUN_FILE, run)
+    write_result(run, out)
     write_pieces(out / JUNIT_FILE, junit(run))
     write_pieces(out / SUMMARY_FILE, [summary(run)])
     write_pieces(out / REPORT_FILE, page(run, out))

@@ -14,14 +14,12 @@ def redact_run(run: Run, secrets: Secrets) -> Run:
 
     Those are in the repository anyway, and a stored run is scored again by `compare`, where masked ids would be misses.
     """
-    if not secrets.exist:
-        return run
     names = {replay.persona for replay in run.replays} | {replay.id for replay in run.replays}
     names |= {run.profile or "", run.via or "", *run.stages, *run.unprovided}
     for gold in (result.gold for result in run.queries):
         labels = (*gold.must_retrieve, *gold.should_retrieve, *gold.must_not_retrieve)
         names |= {gold.id, gold.persona or "", *gold.answer_contains, *map(describe, labels)}
-    redacted = Secrets(secrets.values, public="\n".join(names)).redact(run)
+    redacted = Secrets(secrets.values, "\n".join(names), secrets.suspected).redact(run)
     shard = run.shard and run.shard.model_copy(update={"policy": _masked(run.shard.policy, secrets)})
     return redacted.model_copy(
         update={

@@ -15,7 +15,7 @@ from greenlet import GreenletExit
 
 from recallwright.app.driver import DRIVER_IS_GONE, is_driver_gone
 from recallwright.app.greenlets import Signal, Task, sleeping_aside
-from recallwright.app.personas import Identities
+from recallwright.app.personas import Identities, NewContext
 from recallwright.askers.base import Asker, AskOptions, Capability
 from recallwright.askers.breaker import Breaker, NotAskedError
 from recallwright.askers.browser.lane import Lane
@@ -23,7 +23,7 @@ from recallwright.askers.browser.panel import panel_class
 from recallwright.askers.browser.reserve import Reserve
 from recallwright.askers.browser.sharing import Sharing
 from recallwright.askers.browser.shortcuts import Reset, Shortcuts
-from recallwright.askers.browser.tab import NewContext, Tab
+from recallwright.askers.browser.tab import Tab
 from recallwright.askers.late import LateArrivals, Outcomes
 from recallwright.askers.pace import SMOKE_WIDTH, Pace, Tries
 from recallwright.config.loading import Config

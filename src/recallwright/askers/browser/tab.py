@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from time import monotonic
 from typing import Any
 
 from playwright.sync_api import BrowserContext, Error, Page
 
 from recallwright.app.page_steps import PageError
-from recallwright.app.personas import Identities, wait_until_signed_in
+from recallwright.app.personas import Identities, NewContext, wait_until_signed_in
 from recallwright.askers.browser.activity import Activity
 from recallwright.askers.browser.blocking import block
 from recallwright.askers.browser.panel import ChatPanel, panel_class
@@ -18,7 +19,6 @@ from recallwright.capture.exchange import SIGN_IN_AGAIN
 from recallwright.config.loading import Config
 from recallwright.core.errors import FatalCaptureError, TransientError
 
-NewContext = Callable[[dict[str, Any]], BrowserContext]
 # Pages that load together slow each other, so between them they may need only this share of the timeout.
 _LOADING_SHARE = 0.1
 _MOST_LOADING = 4
@@ -42,7 +42,7 @@ class Tab:
         self.on_crash: Callable[[], None] = lambda: None
         self._config, self.shortcuts, self._login = config, shortcuts, identities.login_of(persona)
         self.chat, self._timeout = config.chat, config.settings.timeout / 1000
-        self._new_context = new_context or (lambda args: self.browser.new_context(**args))
+        self._new_context = partial(identities.new_context, opener=new_context)
         self._context: BrowserContext | None = None
         self._start: dict[str, Any] = {}
 

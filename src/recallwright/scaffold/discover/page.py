@@ -33,7 +33,7 @@ def observe_page(draft: ConfigDraft, questions: tuple[str, ...], say: Say) -> Ob
     login = config.settings.login
     # A run's own login waits for the chat box, which is not known yet.
     with open_identities(replace(config, settings=config.settings.model_copy(update={"login": None}))) as identities:
-        page = identities.browser().new_context(**identities.context_args(None)).new_page()
+        page = identities.new_context(identities.context_args(None)).new_page()
         scout = Scout(page, config, {"path": config.chat.path} | draft.given["chat"])
         try:
             if login and login.steps:
