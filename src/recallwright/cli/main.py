@@ -10,7 +10,7 @@ import typer
 from recallwright.cli import ann, audit, demo, history, init, results, run, setup
 from recallwright.cli.gold import check as gold
 from recallwright.cli.gold import exchange as gold_exchange
-from recallwright.cli.gold import generate, label, rename
+from recallwright.cli.gold import generate, label, rename, sync
 from recallwright.cli.gold import suggest as gold_suggest
 from recallwright.cli.verdict import JudgingCommand
 from recallwright.core.errors import RecallwrightError
@@ -40,6 +40,7 @@ _group("baseline", "Accept a run as the baseline for later runs.").command("upda
 _group("contract", "Record the embedding probes that the contract checks.").command("record")(setup.record)
 gold_app = _group("gold", "Build and maintain gold sets: the questions and what each must retrieve.")
 gold_app.command("generate")(generate.generate)
+gold_app.command("sync")(sync.sync)
 gold_app.command("label")(label.label)
 gold_app.command("import")(gold_exchange.import_)
 gold_app.command("export")(gold_exchange.export)

@@ -112,6 +112,7 @@ class RunResults:
         }
         judge, measured = suite.judge(self._selected), [result.retrieval for result in results if result.measured]
         findings = [*self._findings, *self._other_leaks(results, replays), *suite.unverified(), *suite.weakening()]
+        findings += suite.source_findings
         if measured and not interrupted:
             findings += self._unreplayed(replays)
         seen = Observations(
@@ -131,6 +132,7 @@ class RunResults:
             branch=branch,
             gold_digest=gold_digest(suite.queries.values()),
             gold_files=tuple(map(display_path, options.gold)),
+            set_aside=tuple(suite.set_aside),
             repeat=suite.repeat,
             models=self._models,
             stages=tuple(config.settings.capture.stages),

@@ -26,8 +26,9 @@ from recallwright.gate.owed import ANSWER, HIT_FIELDS, TEXT
 from recallwright.gate.run import Scope, Shard
 from recallwright.gate.verdict import ACCEPT_COMMAND
 from recallwright.gate.weakening import removed, weakened
-from recallwright.goldsets.file import load_queries
+from recallwright.goldsets.file import load_sets
 from recallwright.runs.baseline_file import queries_held_by, read_baseline
+from recallwright.runs.sources import follow_sources
 
 SMOKE_TAG = "smoke"
 
@@ -54,7 +55,7 @@ class Suite:
         options = options.suited_to(config)
         self.config, self.options = config, options
         settings = config.settings
-        self.queries = {query.id: query for query in load_queries(options.gold or settings.goldsets)}
+        sets = load_sets(options.gold or settings.goldsets)
         self.policy = settings.gate.policy
         self.provides = ASKERS[options.via]().provides
         self.is_live = "live_app" in self.provides
@@ -65,7 +66,11 @@ class Suite:
         self.baseline = read_baseline(file) if file and file.exists() else None
         self.missing_baseline = display_path(file) if file and self.baseline is None else None
         self._reference = read_baseline(options.against) if options.against else self.baseline
+        followed = follow_sources(sets, self.baseline)
+        self.queries, self.set_aside, self.source_findings = followed.queries, followed.set_aside, followed.findings
         for name in options.queries:
+            if name in self.set_aside:
+                raise RecallwrightError(f"--query {name} is set aside: {self.set_aside[name]}. Name another query.")
             if name not in self.queries:
                 raise RecallwrightError(f"--query {name} is not in the gold set. {choose_from(name, self.queries)}")
         self.cases = [query for query in self.queries.values() if self._is_selected(query)]
@@ -147,7 +152,8 @@ class Suite:
             # The other entries belong to the gold sets that this run leaves aside.
             reference = Baseline(queries=tuple(each for each in reference.queries if each.id in self.queries))
         gone = self._left_the_gold_set()
-        reference = Baseline(queries=tuple(each for each in reference.queries if each.id not in gone))
+        reported = {*gone, *self.set_aside}
+        reference = Baseline(queries=tuple(each for each in reference.queries if each.id not in reported))
         current = reference if self._reference is self.baseline else self.baseline
         fix = f"Restore them, or sign: {ACCEPT_COMMAND.format(run=display_path(self.options.out))}"
         return [*removed(gone, fix), *weakened(reference, list(self.queries.values()), current, date.today())]
@@ -156,7 +162,9 @@ class Suite:
         named = {path.resolve() for path in self.options.gold}
         is_aside = named and not named >= {path.resolve() for path in self.config.settings.goldsets}
         entries = self.baseline.queries if self.baseline and not is_aside else ()
-        unasked = [each.id for each in entries if each.id not in self.queries and not each.placeholder]
+        unasked = [
+            each.id for each in entries if each.id not in self.queries and not (each.placeholder or each.pending)
+        ]
         held = queries_held_by(self.config) if unasked else ()
         return [name for name in unasked if name not in held]
 

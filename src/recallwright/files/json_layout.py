@@ -1,10 +1,34 @@
 """Lays JSON out for review: one field per line, and a list on one line only where it is short."""
 
 import json
+import re
 from typing import Any
 
 _WIDTH = 100
+_BETWEEN = re.compile(r"[\s,:]*")
 _LAST = ("hits", "mustRetrieve", "noAnswer")
+
+
+class Written(str):
+    """JSON that is written out as it stands."""
+
+
+def items_as_written(text: str, key: str) -> list[Written]:
+    """Gives the text of each item in the list that a valid JSON object has under this key."""
+    decode, items = json.JSONDecoder().raw_decode, []
+
+    def skip(at: int) -> int:
+        return at + len(_BETWEEN.match(text, at)[0])  # type: ignore[index]
+
+    name, at = decode(text, skip(text.index("{") + 1))
+    while name != key:
+        name, at = decode(text, skip(decode(text, skip(at))[1]))
+    at = skip(skip(at) + 1)
+    while text[at] != "]":
+        end = decode(text, at)[1]
+        items.append(Written(text[at:end]))
+        at = skip(end)
+    return items
 
 
 def reviewable(value: Any) -> str:
@@ -12,6 +36,8 @@ def reviewable(value: Any) -> str:
 
 
 def lay_out(value: Any, depth: int) -> str:
+    if isinstance(value, Written):
+        return value
     flat = json.dumps(value, ensure_ascii=False) if depth >= 3 or not isinstance(value, dict | list) else None
     # The file, its lists and their entries always open up, so that edits to different entries never share a line.
     if flat is not None and (depth > 3 or len(flat) <= _WIDTH or not isinstance(value, list)):

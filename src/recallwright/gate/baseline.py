@@ -220,7 +220,7 @@ class Entry(Record):
                 return obstacle
         places = self._places(query, returned)
         pairs = zip(query.must_retrieve, places, strict=True)
-        ranks = tuple(self._kept_rank(label) if at is None else self.ranks[at] for label, at in pairs)
+        ranks = tuple(self._rank_of(label, at) for label, at in pairs)
         same_labels = None not in places and len(places) == len(self.ranks) and self.k == query.k
         last_ranks = _picked(self.last_ranks, places) if self.last_ranks else () if self.searches else ranks
         return Before(
@@ -265,6 +265,11 @@ class Entry(Record):
         """Says of each must-label whether it is still among these."""
         places = set(map(self._place_of, labels))
         return [at in places for at in range(len(self.must_retrieve))]
+
+    def _rank_of(self, label: Label, at: int | None) -> int | None:
+        if at is not None and label == self.must_retrieve[at]:
+            return self.ranks[at]
+        return min(filter(None, (None if at is None else self.ranks[at], self._kept_rank(label))), default=None)
 
     def _kept_rank(self, label: Label) -> int | None:
         plain = (option for option in options_of(label) if "text" not in fields_needed(option))

@@ -31,6 +31,9 @@ class Check(StrEnum):
     EXCUSED = "excused"
     TOOTHLESS = "toothless"
     REMOVED = "removed"
+    SOURCE = "source"
+    SET_ASIDE = "set-aside"
+    COVERAGE = "coverage"
     GATEWAY = "gateway"
 
     # Queries and their means

@@ -109,6 +109,8 @@ class RunInfo(Record):
     """What was judged, by role, where that is not the app: the two runs of a comparison, or an index and its source."""
     gold_files: tuple[str, ...] = ()
     """The gold sets that `--gold` named in place of the config's."""
+    set_aside: tuple[str, ...] = ()
+    """The generated queries that were not asked, because their text has left the documents."""
     repeat: int = 1
     """How often each query was asked, at the least."""
     models: ModelCalls | None = None

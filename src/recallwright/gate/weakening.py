@@ -17,7 +17,7 @@ def weakened(reference: Baseline, queries: Sequence[GoldQuery], current: Baselin
     by_id = {query.id: query for query in queries}
     details = []
     for old in (entry for entry in reference.queries if not (entry.placeholder or entry.pending)):
-        changes = _demands_dropped(old, by_id[old.id], today) if old.id in by_id else ["the query was removed"]
+        changes = _demands_dropped(old, by_id[old.id], today) if old.id in by_id else [_removal(old)]
         details += [f"{old.id}: {change}" for change in changes]
     if current is None:
         details.append("no baseline is in force any more")
@@ -45,6 +45,10 @@ def asks_less(old: Entry, query: GoldQuery, today: date) -> bool:
     same = {"query": query.query, "history": query.history, "vars": query.vars, "quarantined": True}
     swapped = {"must_retrieve": query.must_retrieve} if len(query.must_retrieve) >= len(old.must_retrieve) > 0 else {}
     return not old.placeholder and any(_demands_dropped(old.model_copy(update=same | swapped), query, today))
+
+
+def _removal(old: Entry) -> str:
+    return "the generated query was retired" if old.is_draft else "the query was removed"
 
 
 def _demands_dropped(old: Entry, query: GoldQuery, today: date) -> Iterator[str]:

@@ -9,8 +9,9 @@ from recallwright.core.errors import RecallwrightError
 from recallwright.core.gold import FORMAT_VERSION, GoldQuery, GoldSet
 from recallwright.core.validation import check_format_version, validate
 from recallwright.core.wording import join_first
-from recallwright.files.json_layout import reviewable
+from recallwright.files.json_layout import items_as_written, reviewable
 from recallwright.files.reading import display_path, read_json
+from recallwright.files.text import read_text
 from recallwright.files.writing import write_text
 
 _LOCK_SECONDS = 60
@@ -33,9 +34,17 @@ def read_or_start(path: Path) -> GoldSet:
     return read_gold_set(path) if path.exists() else GoldSet(queries=())
 
 
-def write_gold_set(path: Path, gold: GoldSet) -> None:
+def write_gold_set(path: Path, gold: GoldSet, keep_layout: bool = False) -> None:
+    """With `keep_layout`, a query that the file already has keeps its text, however it was typed."""
     stamped = gold.model_copy(update={"format_version": FORMAT_VERSION})
-    write_text(path, reviewable(stamped.model_dump(mode="json", exclude_unset=True, exclude_none=True)))
+    data = stamped.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+    if keep_layout:
+        old = zip(read_gold_set(path).queries, items_as_written(read_text(path), "queries"), strict=True)
+        written = {query.id: (query, text) for query, text in old}
+        for at, query in enumerate(gold.queries):
+            if query.id in written and written[query.id][0] == query:
+                data["queries"][at] = written[query.id][1]
+    write_text(path, reviewable(data))
 
 
 @contextmanager
@@ -64,8 +73,13 @@ def gold_lock(path: Path) -> Iterator[None]:
 
 
 def load_queries(paths: Iterable[Path]) -> list[GoldQuery]:
-    """Returns the queries of a run, each with its own k and floor."""
-    queries: list[GoldQuery] = []
+    """Returns the queries of these sets, each with its own k and floor."""
+    return [gold.resolve(query) for gold in load_sets(paths).values() for query in gold.queries]
+
+
+def load_sets(paths: Iterable[Path]) -> dict[Path, GoldSet]:
+    """Reads the sets, and refuses those that a run could not trust."""
+    sets: dict[Path, GoldSet] = {}
     home: dict[str, Path] = {}
     for path in paths:
         gold = read_gold_set(path)
@@ -87,5 +101,5 @@ def load_queries(paths: Iterable[Path]) -> list[GoldQuery]:
                     "Rename one of them."
                 )
             home[query.id] = path
-        queries += resolved
-    return queries
+        sets[path] = gold
+    return sets

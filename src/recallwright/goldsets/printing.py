@@ -13,7 +13,7 @@ _LISTED = 20
 
 def check_lines(sets: Mapping[str, GoldSet], findings: Sequence[Finding], everything: bool) -> Iterator[str]:
     for name, gold in sets.items():
-        drafts = sum(query.frozen is None for query in gold.queries)
+        drafts = sum(not (query.frozen or query.generated) for query in gold.queries)
         yield f"{name}: {pluralize(len(gold.queries), 'query')}, {drafts:,} not frozen, {len(gold.queue):,} queued."
     yield from finding_lines(findings, everything)
     cases = {level: sum(len(each.details) or 1 for each in findings if each.level == level) for level in _LEVELS}

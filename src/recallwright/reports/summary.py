@@ -18,7 +18,7 @@ GENERATED = "generated"
 """The tag of a query that `gold generate` drafted and that nobody has reviewed."""
 LEADING_REASONS = 4
 """How many reasons come before the likely cause. A fault that fails every slice must not push that out of sight."""
-_CALLOUTS = {Check.WEAKENED: "Weakened gate", Check.EXCUSED: "Excused from checking"}
+_CALLOUTS = {Check.WEAKENED: "Weakened gate", Check.EXCUSED: "Excused from checking", Check.SET_ASIDE: "Set aside"}
 _STATUSES: dict[Status, str] = {
     "fail": "failed",
     "error": "not judged",

@@ -82,12 +82,13 @@ def update_baseline(
         outcome = accept(run, old, signature, only)
         if config and run.kind == "recall" and not only and not run.gold_files:
             ran = {result.id for result in run.queries}
+            known = ran | set(run.set_aside)
             # Their entries would be dropped as if the queries had been removed.
-            if newer := [query.id for query in load_queries(config.settings.goldsets) if query.id not in ran]:
+            if newer := [query.id for query in load_queries(config.settings.goldsets) if query.id not in known]:
                 raise RecallwrightError(
                     f"This run is older than the gold set: it lacks {join_first(newer)}. Run again."
                 )
-            # What only another profile asks has not left the gold set.
+            # What was set aside, or only another profile asks, has not left the gold set.
             if old and (held := queries_held_by(config) - ran).intersection(old.entries):
                 kept = outcome.baseline.entries | {name: old.entries[name] for name in held & old.entries.keys()}
                 outcome.baseline = Baseline(queries=tuple(kept[name] for name in sorted(kept)))

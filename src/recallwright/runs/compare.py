@@ -55,7 +55,7 @@ def compare_runs(old: Side, new: Side, queries: Sequence[GoldQuery], judge: Judg
         for query in queries
         if query.id in asked
     ]
-    findings = [*_asked_less(old, queries, is_part, chosen, judge), *_only_new(old, before, queries)]
+    findings = [*_asked_less(old, new, queries, is_part, chosen, judge), *_only_new(old, before, queries)]
     seen = Observations([query.id for query in queries], results, findings=findings)
     if isinstance(new, Run):
         seen.contract, seen.replays, seen.interrupted = new.contract, new.replays, not new.complete
@@ -74,9 +74,12 @@ def _entry_of(judge: Judge, query: GoldQuery, was: Stored) -> Entry:
     return Entry.of(result).model_copy(update={"accepted": _FAILED_BEFORE})
 
 
-def _asked_less(old: Side, queries: Sequence[GoldQuery], is_part: bool, chosen: bool, judge: Judge) -> list[Finding]:
+def _asked_less(
+    old: Side, new: Side, queries: Sequence[GoldQuery], is_part: bool, chosen: bool, judge: Judge
+) -> list[Finding]:
     ids = {query.id for query in queries}
-    had = [each for each in old.queries if each.measured] if isinstance(old, Run) else []
+    aside = new.set_aside if isinstance(new, Run) else ()
+    had = [each for each in old.queries if each.measured and each.id not in aside] if isinstance(old, Run) else []
     gone = [each.id for each in had if each.id not in ids and not (is_part or chosen or each.gold.is_placeholder)]
     reference = Baseline(queries=tuple(Entry.of(each) for each in had if each.id in ids or (chosen and not is_part)))
     fix = "If that is meant, name today's gold set with --gold."

@@ -48,6 +48,7 @@ def merge(runs: list[tuple[str, Run]], out: str) -> Run:
         branch=first.branch,
         gold_digest=first.gold_digest,
         gold_files=first.gold_files,
+        set_aside=first.set_aside,
         repeat=first.repeat,
         models=ModelCalls.total(run.models for run in shards),
         stages=first.stages,

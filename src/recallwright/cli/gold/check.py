@@ -58,14 +58,19 @@ def check(
     from recallwright.goldsets.check import check_gold
     from recallwright.goldsets.file import read_gold_set
     from recallwright.goldsets.printing import check_lines
+    from recallwright.runs.baseline_file import read_baseline
     from recallwright.runs.names import known_names
+    from recallwright.runs.sources import follow_sources
 
     config = config_unless(bool(goldsets), config_file, profile, base_url, NAME_A_GOLD_SET)
     settings = config.settings if config else None
-    sets = {display_path(path): read_gold_set(path) for path in goldsets or (settings.goldsets if settings else ())}
+    by_path = {path: read_gold_set(path) for path in goldsets or (settings.goldsets if settings else ())}
+    sets = {display_path(path): gold for path, gold in by_path.items()}
     chunks = None if no_index else open_index(config, index)
     known, notes = known_names(config if chunks is None and not no_index else None, DEFAULT_OUT)
     findings = check_gold(sets, config, chunks, date.today(), known)
+    file = settings.gate.baseline if settings else None
+    findings += follow_sources(by_path, read_baseline(file) if file and file.exists() else None).findings
     if strict:
         findings = [each.model_copy(update={"level": "fail"}) if each.level == "warn" else each for each in findings]
     lines = [*notes, *check_lines(sets, findings, everything)]
