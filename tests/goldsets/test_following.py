@@ -231,3 +231,12 @@ def test_labels_without_a_quote_follow_their_documents_too():
     (DOCS / "article-3.md").unlink()
     assert len(run().set_aside) == 1
     run(status=1, chunks=index(without=["renamed"]))
+
+
+def test_a_branch_drafts_for_its_own_article_before_the_old_uncovered_ones():
+    add_article("old")
+    git("init")
+    commit("start")
+    add_article("new")
+    assert "drafted for new. They" in command("gold", "sync")
+    assert "drafted for old. They" in command("gold", "sync")

@@ -17,6 +17,7 @@ from recallwright.goldsets.file import gold_lock, read_gold_set, write_gold_set
 from recallwright.goldsets.following import Drift, Follower
 from recallwright.goldsets.generate.source import open_gold_source
 from recallwright.runs.baseline_file import read_baseline, write_baseline
+from recallwright.runs.provenance import changed_since
 from recallwright.runs.sources import are_found
 
 _MOST_TRIES = 3
@@ -36,7 +37,8 @@ def sync(path: Path, baseline_files: Sequence[Path], others: Sequence[GoldQuery]
         follower = _follower_of(path, gold, held)
         drift = follower.drift(gold.queries)
         kept = [_anchored(gold, query, drift) for query in gold.queries if query.id not in drift.set_aside]
-        drafts, waiting = _drafts(follower, [*kept, *others], next(iter(baselines.values()), None), most)
+        changed = changed_since(path.resolve(), path.resolve().parent / gold.source.path) if gold.source else set()
+        drafts, waiting = _drafts(follower, [*kept, *others], next(iter(baselines.values()), None), changed, most)
         synced = put_queries(gold.model_copy(update={"queries": tuple(kept)}), drafts)
         if not synced.queries:
             raise RecallwrightError(
@@ -66,13 +68,18 @@ def _anchored(gold: GoldSet, query: GoldQuery, drift: Drift) -> GoldQuery:
 
 
 def _drafts(
-    follower: Follower, queries: Sequence[GoldQuery], baseline: Baseline | None, most: int
+    follower: Follower, queries: Sequence[GoldQuery], baseline: Baseline | None, changed: set[str], most: int
 ) -> tuple[list[GoldQuery], int]:
-    """Drafts one query for each document that none covers. Also counts the documents that must wait their turn."""
+    """Drafts one query for each document that none covers. Also counts the documents that must wait their turn.
+
+    Where some of them have `changed`, only those are drafted for. A writer's branch then holds just its own drafts,
+    and not ones for old documents, which would meet those of every other branch.
+    """
     tries = Counter(query.generated.source for query in queries if query.generated)
-    bare = [each.id for each in follower.uncovered(are_found(queries, baseline)) if tries[each.id] < _MOST_TRIES]
-    bare.sort(key=lambda name: (tries[name], hashlib.sha256(name.encode(errors="replace")).digest()))
-    return follower.source.draft(bare[:most], queries) if bare else [], max(0, len(bare) - most)
+    bare = [each for each in follower.uncovered(are_found(queries, baseline)) if tries[each.id] < _MOST_TRIES]
+    due = [each.id for each in [each for each in bare if each.path in changed] or bare]
+    due = sorted(due, key=lambda name: (tries[name], hashlib.sha256(name.encode(errors="replace")).digest()))[:most]
+    return follower.source.draft(due, queries), len(bare) - len(due)
 
 
 def _brought_along(baseline: Baseline, gold: GoldSet, drift: Drift, drafts: Sequence[GoldQuery]) -> Baseline:
@@ -96,4 +103,4 @@ def _summary(name: str, drift: Drift, drafts: Sequence[GoldQuery], waiting: int)
     if drafts:
         yield f"  drafted for {join_first(sources)}. They are held from the next `baseline update` on."
     if waiting:
-        yield f"  {pluralize(waiting, 'more document')} to cover. Run it again, or raise --count."
+        yield f"  {pluralize(waiting, 'more document')} to cover. Run it again, in a pull request of its own."
