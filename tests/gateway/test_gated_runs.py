@@ -174,7 +174,9 @@ def test_the_budget_counts_what_was_saved_too(replying, budget, status):
 
 def test_a_budget_that_cannot_be_counted_is_an_error(replying):
     replying.configure({"gate": {"budget": {"tokens": 1000}}, "models": {"stub": "Question:"}})
-    assert "gate.budget.tokens is unverified" in replying.run(status=2)
+    printed = replying.run(status=2)
+    assert "gate.budget.tokens is unverified" in printed
+    assert "3 calls gave no count of tokens" in printed
     assert "completions" not in replying.paid_for
 
 
@@ -203,6 +205,7 @@ def test_a_fork_without_a_key_gates_a_started_app_through_its_page_on_two_worker
     assert done.returncode == 0, done.output
     assert suite.best_hits == {name: name for name in QUESTIONS}
     assert suite.paid_for == []
+    assert suite.result["models"]["askingCalls"] == 2 * suite.result["models"]["askings"]
 
 
 def test_init_offers_the_prompts_and_writes_a_suite_that_reads_them(suite):

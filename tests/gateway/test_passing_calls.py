@@ -18,7 +18,7 @@ from recallwright.gateway import proxy
 from recallwright.gateway.own_replies import STUB_ANSWER
 from recallwright.gateway.reply import Reply
 from recallwright.gateway.running import running_gateway
-from tests.gateway.model_api import ANSWER, KEY, chunk, events, vector
+from tests.gateway.model_api import ANSWER, KEY, chunk, events, model_api, vector
 from tests.live.frameworks import free_port
 
 CHAT = {"model": "m", "messages": [{"role": "user", "content": "Answer from these documents."}]}
@@ -291,3 +291,12 @@ def test_a_taken_port_is_named(opened, client):
 def test_a_body_that_is_not_json_is_passed_on(gateway, client, upstream):
     client.post("/chat/completions", content=json.dumps("text"), headers={"authorization": "none"})
     assert upstream.calls[0][1] == "text"
+
+
+def test_a_model_on_this_machine_is_not_reached_through_a_proxy(opened, client, monkeypatch):
+    with model_api() as other:
+        monkeypatch.setenv("http_proxy", other.url)
+        monkeypatch.setenv("no_proxy", "")
+        with opened():
+            assert chat(client).status_code == 200
+        assert other.calls == []

@@ -15,8 +15,8 @@ from filelock import FileLock
 APPS = Path(__file__).with_name("apps")
 TOOLS = Path(__file__).parents[2] / ".tools" / "live"
 VERSIONS = {"chainlit": "2.12.0", "gradio": "6.34.0", "streamlit": "1.69.0", "open-webui": "0.12.4"}
-VERSIONS |= {"langserve": "0.3.3", "llama-index-server": "0.1.27"}
-# These have no program of their own, and are served by uvicorn.
+VERSIONS |= {"langserve": "0.3.3", "llama-index-server": "0.1.27", "openai": "3.76.1"}
+# The first two have no program of their own, and are served by uvicorn.
 _LIBRARIES = {
     "langserve": ["langserve[server]", "uvicorn"],
     "llama-index-server": [
@@ -27,6 +27,7 @@ _LIBRARIES = {
         "llama-index-readers-file<0.5",
         "uvicorn",
     ],
+    "openai": ["langchain-openai", "llama-index-llms-openai", "llama-index-embeddings-openai"],
 }
 _START_SECONDS = 600
 
@@ -35,7 +36,7 @@ def programs_of(framework):
     """The bin folder of a venv that holds the framework."""
     venv = TOOLS / f"{framework}-{VERSIONS[framework]}"
     with FileLock(TOOLS / f"{framework}.lock"):
-        if not (venv / "bin" / ("uvicorn" if framework in _LIBRARIES else framework)).exists():
+        if not any(venv.glob(f"lib/*/site-packages/{framework.replace('-', '_')}-*.dist-info")):
             uv = [sys.executable, "-m", "uv", "--quiet"]
             subprocess.run([*uv, "venv", "--clear", "--python", sys.executable, venv], check=True)
             install = [*uv, "pip", "install", "--python", venv, "--excludes", APPS / "open-webui-excludes.txt"]

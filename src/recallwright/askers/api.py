@@ -12,6 +12,7 @@ from recallwright.app.http import build_request, failure_of, note_status, open_c
 from recallwright.app.personas import Identities, State
 from recallwright.askers.base import Asker, AskOptions, Capability
 from recallwright.askers.breaker import Breaker
+from recallwright.askers.counting import count_question
 from recallwright.askers.indirect.source import indirect_source
 from recallwright.askers.indirect.turn import TracedTurn, direct_turn
 from recallwright.askers.late import LateArrivals, Outcomes
@@ -172,6 +173,7 @@ class ApiAsker(Asker):
         exchange = Exchange(request.method, str(request.url))
         if isinstance(turn, TracedTurn):
             request.headers["traceparent"] = turn.traceparent()
+        count_question(self._config.settings)
         turn.begin(exchange, monotonic())
         try:
             with closing(client.send(request, stream=True)) as response:

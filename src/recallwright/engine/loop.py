@@ -87,7 +87,6 @@ class Engine:
         Gives its outcome, and those of other cases that have changed meanwhile.
         """
         series, schedule = QuerySeries(self.suite, self._gate, query), Schedule[Series](self._prefetch)
-        self._gateway.announce(series.next_job)
         self._take(series, series.next_job, retrieval, schedule)
         others = [each for each in self._run(schedule, None) if each.series != series.id]
         return series.outcome(), others
@@ -181,7 +180,6 @@ class Engine:
         """Asks the page's sample or takes the evidence, where one is due."""
         if self._goes_through_page(series):
             if takes_evidence and self._evidence.has_room() and self._evidence.claim(series.result()):
-                self._gateway.announce(Job("", series.question))
                 series.take_evidence(*self._evidence.take(series.name, series.question))
                 self._changed[series] = None
         elif series.name in self._sample and (result := series.result()).measured:

@@ -15,7 +15,6 @@ class GatewayLine:
         self._models = suite.config.settings.models if suite.is_live else None
         self._are_repeated = suite.repeat > 1
         self._client: DeskClient | None = None
-        self._announced: set[Job] = set()
 
     @contextmanager
     def probing(self) -> Iterator[None]:
@@ -27,9 +26,9 @@ class GatewayLine:
             self._tell("begin_questions", self._are_repeated)
 
     def announce(self, job: Job) -> None:
-        if self._models and job not in self._announced:
-            self._announced.add(job)
-            self._tell("note_asking", job.question.text, job.number > 0)
+        """Is called before the job is asked. Only a query's first asking may be answered from the cache."""
+        if job.number > 0:
+            self._tell("note_asked_again", job.question.text)
 
     def close(self) -> None:
         if self._client:

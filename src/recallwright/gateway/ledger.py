@@ -32,10 +32,11 @@ class Ledger:
         """Marks the end of the app's start and of the probes. The point of repeating is to see the model vary."""
         self._bypasses, self._asking = are_repeated, Counter()
 
-    def note_asking(self, text: str, is_again: bool) -> None:
+    def count_question(self) -> None:
         self._asking["askings"] += 1
-        if is_again:
-            self._asked_again.add(" ".join(text.split()))
+
+    def note_asked_again(self, text: str) -> None:
+        self._asked_again.add(" ".join(text.split()))
 
     def may_replay(self, call: Call, digest: bytes) -> bool:
         """Keeps the cache from a question that is asked again, since a rate needs a new draw each time.

@@ -21,6 +21,7 @@ _DETAILS = 10
 _FEW_DETAILS = 2
 _SLICES = 5
 _SCREEN_LINES = 40
+_ALSO_AFTER_AN_ERROR = (Check.QUERIES, Check.IDS, Check.GATEWAY)
 _STYLES = {"pass": "green", "fail": "red", "error": "yellow", "warn": "yellow", "info": "cyan", "waived": "magenta"}
 
 
@@ -61,7 +62,7 @@ def _red(page: Printout, run: Run) -> None:
     _callouts(page, run)
     if run.verdict == "error":
         # The cause is the whole story, unless everything was measured and only a baseline is lacking.
-        _findings(page, [each for each in summary.notices(run) if each.check in (Check.QUERIES, Check.IDS)])
+        _findings(page, [each for each in summary.notices(run) if each.check in _ALSO_AFTER_AN_ERROR])
     else:
         _details(page, run)
     if grid := tables.metric_grid(run):

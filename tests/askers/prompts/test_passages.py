@@ -143,3 +143,31 @@ def test_any_chunks_of_any_documents_come_back_as_they_were_given(seed):
     picks = [(name, documents[name].split()[chance.randrange(150) :][:40]) for name in chance.sample([*documents], 8)]
     found = find(documents, "\n\n".join(" ".join(chunk) for _, chunk in picks))
     assert [(*each.documents, each.text.split()) for each in found] == picks
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_hit_never_has_a_letter_that_the_prompt_lacks(seed):
+    chance = random.Random(seed)
+    parts = [
+        *f"{REFUNDS} {SEATS} {CHINESE}".split(),
+        "\n",
+        "\n\n",
+        "\\n",
+        "1.5",
+        "&amp;",
+        "<b>",
+        "</b>",
+        "\ud83d",
+        "ﬁ",
+        "\\",
+    ]
+    template = chance.choices(parts, k=120)
+
+    def edited(words):
+        return " ".join(chance.choice(parts) if chance.random() < 0.05 else each for each in words)
+
+    documents = {f"d{number}": edited(template[chance.randrange(40) :]) for number in range(6)}
+    prompt = chance.choice([" ", "\n"]).join(edited(template[chance.randrange(100) :][:50]) for _ in range(5))
+    found = find(documents, prompt)
+    assert found
+    assert all(letters_of(each.text) in Prompt([prompt]).letters for each in found)

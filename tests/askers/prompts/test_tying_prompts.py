@@ -165,5 +165,8 @@ def test_no_prompt_is_an_error(run):
 
 
 def test_no_prompt_at_all_ends_the_run(first):
+    with pytest.raises(NoReplyError):
+        first.poll(trace := first.ask(OTHER), elapsed=15)
+    first.store.close(trace)
     with pytest.raises(FatalCaptureError, match=r"OPENAI_BASE_URL=http://127\.0\.0\.1:4319/v1"):
         first.poll(first.ask(ONE), elapsed=15)

@@ -14,6 +14,7 @@ from recallwright.askers.browser.dom import read_page
 from recallwright.askers.browser.tap import Listener, Tap
 from recallwright.askers.browser.traffic import describe_traffic
 from recallwright.askers.browser.watching import AnswerWatch, PageErrors
+from recallwright.askers.counting import count_question
 from recallwright.askers.indirect.page import PageTracing
 from recallwright.askers.indirect.source import indirect_source
 from recallwright.capture.completion import Timing
@@ -93,7 +94,7 @@ class Conversation:
         self._answers = config.chat.answer
         source = indirect_source(config.settings)
         self._tracing = PageTracing(page, config.settings, source) if source else None
-        self._page, self._reader, self._locate = page, reader, locate
+        self._page, self._reader, self._locate, self._settings = page, reader, locate, config.settings
         self._own: set[str] = set()
         self._on_page: set[str] = set()
         self._judged: deque[BaseTurn] = deque(maxlen=_TURNS_WATCHED)
@@ -140,6 +141,7 @@ class Conversation:
         # A scripted submit first ends the last turn's requests.
         self.errors.is_muted = quick is not None
         if capture.dom:
+            count_question(self._settings)
             self.sent_at = self.sent_at or monotonic()
             retyping = _Retyping(submit, lambda: self.tap.may_have_taken(text))
             return read_page(self._locate, capture.dom, self._reader, retyping.send, retyping.look, question.persona)
@@ -187,6 +189,7 @@ class Conversation:
         else:
             self.tap.begin(turn)
             retyping.send()
+        count_question(self._settings)
         turn.start_clock(began := monotonic())
         self.sent_at = self.sent_at or began
         while True:

@@ -7,6 +7,9 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
 
+import numpy as np
+from numpy.typing import NDArray
+
 from recallwright.askers.prompts.index import SURELY_FOUND, LetterIndex, Stretch
 from recallwright.askers.prompts.letters import letters_of, places_of, plain, prompt_text
 from recallwright.audit.markup import MARKDOWN_ONLY, TAG, headings_of
@@ -44,6 +47,9 @@ class Prompt:
         first, last = self._edges[bisect_left(self._edges, start)], self._edges[bisect_right(self._edges, end) - 1]
         inner = first if first - start < most else start, last if end - last < most else end
         return inner if inner[1] - inner[0] >= _SHORTEST else (start, end)
+
+    def stands_apart(self, start: int, end: int) -> bool:
+        return all(self._edges[bisect_left(self._edges, each)] == each for each in (start, end))
 
     def between(self, start: int, end: int) -> str:
         """Gives all that stands between the letter before `start` and the one at `end`."""
@@ -144,7 +150,7 @@ class Passages:
     def _is_passage(self, prompt: Prompt, match: _Match, ignored: bytearray) -> bool:
         """Leaves out what names a document without quoting it: a title, a heading, a path or a URL."""
         own = sum(ignored.count(0, start, end) for start, end in match.spans)
-        if own < min(_PASSAGE, match.length):
+        if own < _PASSAGE and not (own == match.length and prompt.stands_apart(*match.spans[0])):
             return False
         number, text = next(iter(match.shifts)), self._wording(prompt, match)
         if text.isascii() and len(text.split()) < 3:
@@ -159,15 +165,13 @@ class Passages:
     def _wording(self, prompt: Prompt, match: _Match) -> str:
         """Gives the document's wording where the letters agree, so that a quote is found, and else the prompt's."""
         number, shifts = next(iter(match.shifts.items()))
-        text, places = self._texts[number].text, self._places(number)
-        bounds = [
-            (places[max(start + shift, 0)], places[min(end + shift, len(places)) - 1] + 1)
-            for (start, end), shift in zip(match.spans, shifts, strict=True)
-        ]
+        text, places, parts = self._texts[number].text, self._places(number), []
         gaps = [prompt.between(one[1], other[0]) for one, other in pairwise(match.spans)]
-        closing = _CLOSING.match(text, bounds[-1][1])
-        gaps.append(closing[0] if closing else "")
-        return "".join(text[start:end] + gap for (start, end), gap in zip(bounds, gaps, strict=True))
+        for (start, end), shift, gap in zip(match.spans, shifts, [*gaps, None], strict=True):
+            own = _slice(text, places[max(start + shift, 0) : end + shift], closes=gap is None)
+            agrees = letters_of(own) == prompt.letters[start:end]
+            parts += [own if agrees else _slice(prompt.text, prompt.places[start:end], closes=gap is None), gap or ""]
+        return "".join(parts)
 
     def _passage(self, prompt: Prompt, match: _Match, around: str) -> Passage:
         texts = {self._texts[number].name: self._texts[number] for number in match.shifts}
@@ -180,6 +184,12 @@ def _wordings(document: SourceDocument) -> Sequence[str]:
     text = document.text
     has_markup = "](" in text or "</" in text
     return [plain(text), plain(MARKDOWN_ONLY.sub("", TAG.sub(" ", text)))] if has_markup else [plain(text)]
+
+
+def _slice(text: str, places: NDArray[np.intp], closes: bool) -> str:
+    """Gives the text from the first of these places to the last. If it `closes`, its last full stop comes too."""
+    closing = _CLOSING.match(text, places[-1] + 1) if closes else None
+    return text[places[0] : closing.end() if closing else places[-1] + 1]
 
 
 def _titles_of(document: SourceDocument) -> bytes:

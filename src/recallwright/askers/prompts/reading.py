@@ -36,7 +36,7 @@ class PromptReader:
 
     def _hit(self, passage: Passage, persona: str | None) -> Hit:
         """Gives text that several documents hold a name that none of them has, so that it meets no label for one."""
-        settings, names = self._settings, [self.reader.renamed(each) for each in passage.documents]
+        settings, names = self._settings, list(dict.fromkeys(map(self.reader.renamed, passage.documents)))
         document = names[0] if len(names) == 1 else f"one of {join_first(names, 3)}"
         items = {name: {"id": name, "document": name, "text": passage.text} for name in names}
         is_permitted = persona is None or any(is_inside(settings, persona, item, name) for name, item in items.items())

@@ -71,6 +71,7 @@ class PromptStore:
         self._ended: deque[_Ticket] = deque(maxlen=_TURNS_REMEMBERED)
         self._has_prompts = self._has_judged = self._has_unmarked = self._has_untied = False
         self._to_ask_alone: set[bytes] = set()
+        self._without_prompt = 0
 
     def open(self, question: Question, now: float) -> str | None:
         """Gives a new trace id, or None while the question's prompts could be taken for those of another in flight.
@@ -193,14 +194,16 @@ class PromptStore:
         within, url = f"within {self._timeout:g} s", self._settings.models.base_url
         if ticket.prompts:
             return NoReplyError(f"the model did not finish its reply {within}. Raise timeout, or set models.stub.")
-        if not self._has_prompts:
+        self._without_prompt += 1
+        # The first question may have found nothing, in an app that then spares the model.
+        if not self._has_prompts and self._without_prompt > 1:
             return FatalCaptureError(
                 f"no prompt reached the gateway {within}. Start the app with OPENAI_BASE_URL={url}, or let webServer "
                 "start it. Check that the app has no base URL of its own, and that chat.block lets it answer."
             )
         return NoReplyError(
             f"the app sent its model no prompt for this question {within}, so its hits are unknown. "
-            "It may have answered from a cache of its own, or found nothing. Check capture.prompts.ignore too."
+            f"It may have found nothing, answered from a cache of its own, or not called {url}."
         )
 
 
