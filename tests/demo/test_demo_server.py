@@ -151,3 +151,12 @@ def test_scifact_gives_the_published_recall(start_app, public_data):
         found = {hit["documentId"] for hit in retrieve(app, query["text"])["chunks"]}
         recalls.append(len(found & relevant[query["_id"]]) / len(relevant[query["_id"]]))
     assert np.mean(recalls) == pytest.approx(0.78333, abs=1e-5)
+
+
+def test_right_to_left_text_keeps_its_direction(tab):
+    tab.goto("/")
+    tab.fill("#question", "هل يمكنني الدفع عبر PayPal؟")
+    expect(tab.locator("#question")).to_have_css("direction", "rtl")
+    tab.press("#question", "Enter")
+    expect(tab.locator(".message.user")).to_have_css("direction", "rtl")
+    expect(tab.locator(".message.assistant .text")).to_have_css("direction", "ltr")

@@ -13,6 +13,7 @@ function append(parent, tag, className, text = "") {
   const element = document.createElement(tag);
   element.className = className;
   element.textContent = text;
+  element.dir = "auto";
   return parent.appendChild(element);
 }
 
