@@ -9,7 +9,7 @@ from recallwright.cli import history
 from recallwright.core.errors import RecallwrightError
 from recallwright.gate.contract_checks import check_field, check_vector
 from recallwright.gate.judge import failed_to_ask
-from recallwright.reports.history.drops import find_drops
+from recallwright.reports.history.drops import find_drops, fresh_drop
 from recallwright.reports.history.line import Line, Means
 from recallwright.reports.history.trend import trends_of
 from recallwright.runs.file import write_run
@@ -75,6 +75,48 @@ def test_an_unchanged_series_shows_no_drop():
 )
 def test_only_a_drop_that_lasts_is_reported(recalls, found):
     assert [(drop.first_bad, drop.recovered) for drop in find_drops(recalls)] == found
+
+
+@pytest.mark.parametrize(
+    ("recalls", "headline", "first_bad"),
+    [
+        ([0.9] * 20 + [0.5, 0.5], "Recall fell in the latest 2 runs.", [20]),
+        ([0.9] * 20 + [0.7, 0.2], "Recall fell in the latest 2 runs.", [20]),
+        ([0.9, 0.9, 0.5], "Recall fell in the latest run.", [2]),
+        ([0.9] * 20 + [0.5] * 3, "1 lasting drop in recall.", [20]),
+        ([0.9] * 20 + [0.5, 0.9], "No lasting drop in recall.", []),
+        (
+            [0.9] * 9 + [0.8] * 9 + [0.1],
+            "Recall fell in the latest run. Before that: 1 lasting drop in recall.",
+            [9, 18],
+        ),
+    ],
+)
+def test_a_collapse_is_reported_before_it_has_lasted(recalls, headline, first_bad):
+    [trend] = trends_of(line(day, recall) for day, recall in enumerate(recalls))
+    assert (trend.headline, [drop.run for drop in trend.drops]) == (headline, first_bad)
+
+
+def test_noise_is_seldom_taken_for_a_collapse():
+    assert sum(bool(fresh_drop(noisy_recalls(seed))) for seed in range(500)) <= 2
+
+
+def test_gold_sets_are_kept_apart_and_an_edited_one_goes_on(runs):
+    def run_of(day, topic, numbers):
+        queries = (runs.query(f"q{number}", "a", query=f"{topic} {number}?") for number in numbers)
+        run = runs.judged([(query, runs.retrieval("a")) for query in queries])
+        return line_of(run.model_copy(update={"started_at": START + timedelta(days=day)}))
+
+    edited = [run_of(day, "billing", range(day, day + 50)) for day in (0, 2, 4)]
+    other = [run_of(day, "legal", range(50)) for day in (1, 3)]
+    trends = trends_of([*edited, *other])
+    assert [list(trend.lines) for trend in trends] == [edited, other]
+    assert trends[0].title != trends[1].title
+
+
+def test_gold_sets_that_take_turns_are_kept_apart_without_a_sketch():
+    trends = trends_of(line(day, 0.9 - 0.4 * (day % 2), gold_digest="ab"[day % 2]) for day in range(12))
+    assert [{each.gold_digest for each in trend.lines} for trend in trends] == [{"b"}, {"a"}]
 
 
 def test_a_line_has_the_figures_and_no_text(runs, saved, file):

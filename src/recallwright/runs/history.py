@@ -13,6 +13,7 @@ from recallwright.gate.contract_checks import ContractCheck
 from recallwright.gate.run import Run
 from recallwright.goldsets.file import gold_lock
 from recallwright.reports.history.line import FORMAT_VERSION, Line, Means
+from recallwright.reports.history.series import sketch_of
 from recallwright.runs.provenance import gold_digest
 
 _LIMIT_MB = 256
@@ -38,6 +39,7 @@ def line_of(run: Run) -> Line | str:
         profile=run.profile,
         verdict=run.verdict,
         gold_digest=run.gold_digest or gold_digest(each.gold for each in run.queries),
+        gold_sketch=sketch_of(each.gold.query for each in run.queries),
         queries=len(run.queries),
         contract={each.field: each.actual or "" for each in run.contract if _is_setting(each)},
         metrics=Means(**means),

@@ -1,10 +1,10 @@
-"""Finds the lasting drops in a noisy series of mean recall."""
+"""Finds the drops in a noisy series of mean recall: those that lasted, and one that has just begun."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from math import log
-from statistics import fmean
+from statistics import fmean, median
 
 import numpy as np
 
@@ -14,6 +14,10 @@ LASTING_RUNS = 3
 SMALLEST_DROP = 0.005
 # Runs of a deterministic app are equal, and dividing by their noise must still work.
 _LEAST_NOISE = 0.0005
+# A drop that has not lasted yet has only its size to show for it.
+_SMALLEST_FRESH_DROP = 0.02
+_FRESH_DEVIATIONS = 5
+_RUNS_LOOKED_BACK = 20
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,19 @@ def find_drops(values: Sequence[float]) -> list[Drop]:
         if not 0 < size < SMALLEST_DROP - EPSILON:
             top = at
     return drops
+
+
+def fresh_drop(values: Sequence[float], since: int = 0) -> Drop | None:
+    """Finds a fall in the latest runs, which are too few to make a level. Runs before `since` are left aside."""
+    for first in range(max(since + 1, len(values) - 2 * LASTING_RUNS + 1), len(values)):
+        good = range(max(since, first - _RUNS_LOOKED_BACK), first)
+        level = median(values[run] for run in good)
+        # Unlike a standard deviation, this estimate of one is not thrown by an outage.
+        noise = 1.5 * median(abs(values[run] - level) for run in good)
+        limit = level - max(_SMALLEST_FRESH_DROP, _FRESH_DEVIATIONS * noise) + EPSILON
+        if max(values[first:]) < limit <= values[first - 1]:
+            return Drop(first, level, fmean(values[first:]), good, range(first, len(values)), None)
+    return None
 
 
 def _price_of_a_step(values: Sequence[float]) -> float:

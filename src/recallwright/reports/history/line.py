@@ -28,6 +28,8 @@ class Line(Record):
     profile: str | None = None
     verdict: Verdict
     gold_digest: str
+    gold_sketch: tuple[str, ...] = ()
+    """A few hashes of the questions, which tell an edited gold set from another one."""
     queries: int
     contract: dict[str, str] = Field(default_factory=dict)
     """What the app said of its index."""
@@ -39,7 +41,7 @@ class Line(Record):
     @property
     def key(self) -> tuple[object, ...]:
         """Returns what tells this run from every other."""
-        return self.time, self.kind, self.profile, self.commit, self.metrics.recall
+        return self.time, self.kind, self.profile, self.commit, self.gold_digest, self.metrics.recall
 
     @property
     def name(self) -> str:

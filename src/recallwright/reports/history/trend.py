@@ -1,14 +1,15 @@
 """Works out what a history shows, and words it once for the terminal and the page."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 from recallwright.core.wording import join_first, pluralize, points
 from recallwright.reports import summary
-from recallwright.reports.history.drops import LASTING_RUNS, Drop, find_drops
+from recallwright.reports.history.drops import LASTING_RUNS, Drop, find_drops, fresh_drop
 from recallwright.reports.history.line import Line
+from recallwright.reports.history.series import series_of
 from recallwright.reports.tables import Grid, Row
 
 # Finding drops takes time in proportion to the square of this.
@@ -28,7 +29,7 @@ class Event:
 
 @dataclass(frozen=True)
 class Trend:
-    """Holds the runs of one gate and profile, oldest first, and what happened in them."""
+    """Holds the runs of one gate, profile and gold set, oldest first, and what happened in them."""
 
     title: str
     lines: Sequence[Line]
@@ -37,6 +38,8 @@ class Trend:
     """Changes of the index contract or the gold set."""
     flips: Grid | None
     slices: Grid | None
+    fresh_runs: int = 0
+    """How many of the latest runs make up the last drop, where that is too new to be called lasting."""
 
     @property
     def span(self) -> str:
@@ -44,27 +47,31 @@ class Trend:
 
     @property
     def headline(self) -> str:
+        lasting = len(self.drops) - bool(self.fresh_runs)
+        found = f"{pluralize(lasting, 'lasting drop')} in recall"
+        if self.fresh_runs:
+            latest = "run" if self.fresh_runs == 1 else f"{self.fresh_runs} runs"
+            return f"Recall fell in the latest {latest}." + f" Before that: {found}." * bool(lasting)
         if len(self.lines) < 2 * LASTING_RUNS:
             return f"Too few runs to find a lasting drop: that takes {2 * LASTING_RUNS}."
-        return (
-            f"{pluralize(len(self.drops), 'lasting drop')} in recall." if self.drops else "No lasting drop in recall."
-        )
+        return f"{found}." if lasting else "No lasting drop in recall."
 
 
 def trends_of(lines: Iterable[Line]) -> list[Trend]:
-    """Keeps gates and profiles apart: staging's recall says nothing about production's."""
-    series: dict[tuple[str, str], list[Line]] = defaultdict(list)
-    for line in sorted(lines, key=lambda line: line.time):
-        series[line.kind, line.profile or ""].append(line)
-    order = sorted(series, key=lambda key: (key[0] != "recall", key[1]))
-    return [_trend(series[key][-MOST_RUNS:]) for key in order]
+    found = series_of(lines)
+    gold_sets = Counter((series[0].kind, series[0].profile) for series in found)
+    return [_trend(series[-MOST_RUNS:], gold_sets[series[0].kind, series[0].profile] > 1) for series in found]
 
 
-def _trend(lines: Sequence[Line]) -> Trend:
-    title = summary.GATES[lines[0].kind] + (f", profile {lines[0].profile}" if lines[0].profile else "")
-    changes = list(_changes(lines))
-    drops = [_described(drop, lines, changes) for drop in find_drops([line.metrics.recall for line in lines])]
-    return Trend(title, lines, drops, changes, _flips(lines), _slices(lines))
+def _trend(lines: Sequence[Line], names_gold_set: bool) -> Trend:
+    latest, recalls = lines[-1], [line.metrics.recall for line in lines]
+    title = summary.GATES[latest.kind] + (f", profile {latest.profile}" if latest.profile else "")
+    if names_gold_set:
+        title += f", gold set of {pluralize(latest.queries, 'query')} ({latest.gold_digest[-8:]})"
+    changes, drops = list(_changes(lines)), find_drops(recalls)
+    fresh = fresh_drop(recalls, drops[-1].recovered or drops[-1].first_bad if drops else 0)
+    events = [_described(drop, lines, changes) for drop in (*drops, fresh) if drop]
+    return Trend(title, lines, events, changes, _flips(lines), _slices(lines), len(fresh.bad_runs) if fresh else 0)
 
 
 def _changes(lines: Sequence[Line]) -> Iterator[Event]:
