@@ -75,6 +75,19 @@ def test_the_report_draws_the_sweep(ann, synthetic, page):
     assert all(text in drawn for text in ("11", "22", "44"))
 
 
+@pytest.mark.parametrize("held_by", ["--floor 0.99", AGAINST, f"{AGAINST} --sample 40"])
+def test_following_the_next_step_passes(ann, synthetic, accepted, held_by):
+    failed = ann("gate", synthetic, "--faiss HNSW32", held_by, "--param efSearch=4")
+    [setting] = re.findall(r"Next step: Use (--param efSearch=\d+)", failed.output)
+    assert (failed.status, ann("gate", synthetic, "--faiss HNSW32 --sweep none", held_by, setting).status) == (1, 0)
+
+
+def test_where_no_setting_passes_none_is_named(ann, synthetic, accepted):
+    output = ann("gate", synthetic, "--faiss HNSW8 --param efSearch=4 --sweep efSearch=5,6", AGAINST).output
+    assert "No value of efSearch that was tried passes" in output
+    assert "baseline update recall-results --baseline baseline.json --by NAME" in output
+
+
 def test_a_missed_floor_fails(ann, synthetic):
     outcome = ann("gate", synthetic, WEAK, "--floor 0.99")
     assert (outcome.status, outcome.failed) == (1, {"floor"})

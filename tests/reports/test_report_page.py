@@ -126,6 +126,38 @@ def test_the_address_keeps_the_whole_view_through_reload_and_back(page, show, ru
     expect(ids(page)).to_have_count(27)
 
 
+def test_a_link_to_a_lost_query_reaches_a_row_that_is_not_drawn_yet(page, show, runs):
+    errors = [failed_to_ask(runs.query(f"down-{number}", "a"), "HTTP 500") for number in range(60)]
+    old, new = runs.retrieval("x", "y", "a"), runs.retrieval("x", "y", "z")
+    run = runs.changed(runs.query("lost", "a", floor=0), old, new)
+    show(run.model_copy(update={"queries": (*errors, *run.queries)}))
+    expect(ids(page).filter(has_text="lost")).to_have_count(0)
+    page.get_by_role("link", name="lost", exact=True).click()
+    expect(page.get_by_role("button", expanded=True)).to_have_text("lost")
+    expect(page.locator(".problem")).to_be_in_viewport()
+    page.go_back()
+    expect(page.get_by_role("link", name="lost", exact=True)).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("name", ["q40", "q90"])
+def test_back_and_forward_return_to_the_same_place(page, show, runs, name):
+    show(
+        runs.judged(
+            [(runs.query(f"q{number}", "a"), runs.retrieval("a" * bool(number) or "b")) for number in range(120)]
+        )
+    )
+    row = page.get_by_role("button", name=name, exact=True)
+    if name == "q90":
+        page.get_by_role("button", name="Show more", exact=True).click()
+    row.scroll_into_view_if_needed()
+    place = row.bounding_box()["y"]
+    row.click()
+    for move, is_open in ((page.go_back, "false"), (page.go_forward, "true"), (page.reload, "true")):
+        move()
+        expect(row).to_have_attribute("aria-expanded", is_open)
+        assert row.bounding_box()["y"] == pytest.approx(place, abs=2)
+
+
 def test_any_id_can_be_linked_as_typed_or_encoded(page, show, runs):
     names = ["faq/refund:1", "50% a+b&c", "?x", "退款"]
     run = runs.judged([(runs.query(name, "a"), runs.retrieval("a")) for name in names])
@@ -180,8 +212,8 @@ def test_a_failed_index_shows_no_passes_and_marks_its_floor_and_setting(page, sh
     show(runs.failed_ann())
     expect(page.locator(".query > :first-child")).to_have_text(["incomplete"] * 2 + ["complete"] * 2)
     expect(page.locator("svg .floor")).to_have_text("floor 0.96")
-    expect(page.locator("svg .name").first).to_have_text("16 (gated)")
-    expect(page.get_by_label("Verdict")).to_contain_text("Try ef 32")
+    expect(page.locator("svg .name")).to_have_text(["16", "gated", "32", "64", "128"])
+    expect(page.locator("svg .value")).to_have_text(["0.910", "0.962", "0.991", "0.998"])
 
 
 def test_an_index_owes_only_the_k_nearest_at_each_k(runs):

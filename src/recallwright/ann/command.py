@@ -3,12 +3,14 @@
 import shlex
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
 from recallwright.ann.exact import K
 from recallwright.ann.filters import describe_filter
+from recallwright.ann.next_step import next_step
 from recallwright.ann.scoring import recall_of
 from recallwright.ann.search import Build, built, selected
 from recallwright.ann.settings import AnnPlan
@@ -42,27 +44,30 @@ def _gate(plan: AnnPlan, out: Path, override: Signature | None) -> Run:
     path = settings.baseline
     judge = Judge(settings.policy, read_baseline(path) if path and path.exists() else None, override=override)
     snapshot, whole = selected(plan)
-    with built(plan, snapshot, settings.seed) as build:
-        in_force, facts = build.candidate.facts(), _facts_table(plan, snapshot, build)
-        answers = build.answers(snapshot)
-        sweep = build.candidate.default_sweep() if settings.sweep is None else settings.sweep
-        curves = _sweep_tables(build, snapshot.sample(_SWEEP_QUERIES), sweep, in_force, settings.floor)
-    chosen = (f"{name} {in_force[name]}" for name in dict.fromkeys([*settings.params, *sweep]) if name in in_force)
-    index = ", ".join([str(in_force["candidate"]), *chosen])
+    target = shlex.quote(display_path(path)) if path else "FILE"
+    accept = f"recallwright baseline update {shlex.quote(display_path(out))} --baseline {target}"
+    thresholds = Thresholds(settings.floor, display_path(path) if path else None, accept, whole)
     info = RunInfo(
         kind="ann",
         scope="full" if whole else "subset",
         profile=plan.config.profile if plan.config else None,
         started_at=started_at,
-        subjects={"index": plan.secrets.mask(index), "snapshot": display_path(settings.snapshot or Path())},
-        duration_seconds=time.perf_counter() - started,
     )
-    target = shlex.quote(display_path(path)) if path else "FILE"
-    accept = f"recallwright baseline update {shlex.quote(display_path(out))} --baseline {target}"
-    thresholds = Thresholds(
-        settings.floor, display_path(path) if path else None, accept + ("" if whole else " (run it without a sample)")
-    )
-    return judge_index(info, snapshot, answers, judge, thresholds, [*curves, facts])
+    with built(plan, snapshot, settings.seed) as build:
+        in_force, facts = build.candidate.facts(), _facts_table(plan, snapshot, build)
+        answers = build.answers(snapshot)
+        sweep = build.candidate.default_sweep() if settings.sweep is None else settings.sweep
+        curves = _sweep_tables(build, snapshot.sample(_SWEEP_QUERIES), sweep, in_force, settings.floor)
+        run = judge_index(info, snapshot, answers, judge, thresholds, [*curves, facts])
+        findings = list(run.findings)
+        if run.verdict == "fail" and not any(each.leaks for each in run.queries):
+            curve, plain = next(iter(curves), None), replace(judge, override=None)
+            findings.append(next_step(build, snapshot, plain, thresholds, curve, may_extend=settings.sweep is None))
+    chosen = (f"{name} {in_force[name]}" for name in dict.fromkeys([*settings.params, *sweep]) if name in in_force)
+    index = ", ".join([str(in_force["candidate"]), *chosen])
+    subjects = {"index": plan.secrets.mask(index), "snapshot": display_path(settings.snapshot or Path())}
+    seconds = time.perf_counter() - started
+    return run.model_copy(update={"findings": tuple(findings), "subjects": subjects, "duration_seconds": seconds})
 
 
 def _sweep_tables(

@@ -31,6 +31,8 @@ class Thresholds:
     baseline_name: str | None = None
     """It names the file, whether or not that exists."""
     accept_command: str = ""
+    is_whole: bool = True
+    """False for a sample, which cannot become a baseline."""
 
 
 def score(snapshot: Snapshot, answers: Sequence[Answer], judge: Judge) -> list[QueryResult]:
@@ -123,7 +125,8 @@ def _ungated(thresholds: Thresholds, baseline: Baseline | None, unknown_ids: lis
         )
     else:
         return
-    yield Finding(level="error", check=Check.BASELINE, message=f"{problem}: {thresholds.accept_command}")
+    command = thresholds.accept_command + ("" if thresholds.is_whole else " (run it without a sample)")
+    yield Finding(level="error", check=Check.BASELINE, message=f"{problem}: {command}")
 
 
 def _leaks(results: Sequence[QueryResult]) -> Iterator[Finding]:

@@ -25,6 +25,7 @@ class Check(StrEnum):
     SHARD = "shard"
     OVERRIDE = "override"
     WEAKENED = "weakened"
+    UPDATE = "update"
     SETTINGS = "settings"
     PAGE = "page"
     RETRIES = "retries"
@@ -62,6 +63,7 @@ class Check(StrEnum):
     # Likely causes
     TRIAGE = "triage"
     PATTERN = "pattern"
+    NEXT_STEP = "next-step"
 
     # An audit
     AUDIT = "audit"

@@ -5,12 +5,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from recallwright.gate.findings import Table
+from recallwright.gate.findings import Check
 from recallwright.gate.result import QueryResult
 from recallwright.gate.run import Run
 from recallwright.reports import summary
 from recallwright.reports.query_text import OWNERS
-from recallwright.reports.tables import figure
 
 _ASKED_AGAIN = 3
 
@@ -30,7 +29,8 @@ def advice(run: Run) -> list[Step]:
         steps = [Step("Likely cause", pattern.message, pattern.details[:-1])]
         steps += [Step("Next step", text) for text in pattern.details[-1:]]
     else:
-        steps = [*_commonest_cause(lost), *(step for table in run.tables for step in _setting_to_try(table))]
+        steps = list(_commonest_cause(lost))
+    steps += [Step("Next step", each.message, each.details) for each in run.findings if each.check == Check.NEXT_STEP]
     return [*steps, *_asking_again(run, lost)]
 
 
@@ -46,18 +46,6 @@ def _commonest_cause(lost: Sequence[QueryResult]) -> Iterator[Step]:
     share = f", for {owners[owner]:,} of {len(lost):,} queries" * (len(lost) > 1)
     yield Step("Likely cause", OWNERS[owner] + share, (f"{name}: {cause.evidence}",))
     yield Step("Next step", cause.first_check)
-
-
-def _setting_to_try(sweep: Table) -> Iterator[Step]:
-    """Names the cheapest setting of an index that reaches the floor, where the gated one does not."""
-    if sweep.plot is None or sweep.floor is None or sweep.gated is None:
-        return
-    cost, recall = map(sweep.columns.index, sweep.plot)
-    enough = [row for row in sweep.rows if float(row[recall] or 0) >= sweep.floor]
-    if enough and sweep.rows[sweep.gated] not in enough:
-        best = min(enough, key=lambda row: float(row[cost] or 0))
-        reached = f"{sweep.plot[1]} = {figure(best[recall])}"
-        yield Step("Next step", f"Try {sweep.columns[0]} {figure(best[0])}, which reached {reached} in the sweep.")
 
 
 def _asking_again(run: Run, lost: Sequence[QueryResult]) -> Iterator[Step]:

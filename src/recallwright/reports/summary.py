@@ -75,7 +75,7 @@ def leading_pattern(run: Run) -> Finding | None:
 def notices(run: Run) -> list[Finding]:
     """Returns the remarks that have no place of their own in a report."""
     leading = leading_pattern(run)
-    return [each for each in remarks(run) if each.check not in _CALLOUTS and each is not leading]
+    return [each for each in remarks(run) if each.check not in (*_CALLOUTS, Check.NEXT_STEP) and each is not leading]
 
 
 def remarks(run: Run) -> Iterator[Finding]:

@@ -148,4 +148,5 @@ def _plot(table: Table) -> dict[str, Any] | None:
         for at, row in enumerate(table.rows[:MOST_LINES])
         if all(isinstance(value, int | float) and isfinite(value) for value in (row[x], row[y]))
     ]
-    return {"x": table.plot[0], "y": table.plot[1], "points": marks, "floor": table.floor} if marks else None
+    axes = {"x": table.plot[0], "y": table.plot[1], "setting": table.columns[0]}
+    return axes | {"points": marks, "floor": table.floor} if marks else None

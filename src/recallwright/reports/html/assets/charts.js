@@ -1,6 +1,7 @@
 // On a phone, a narrower drawing keeps its words large enough to read.
 const FRAME = { width: Math.max(300, Math.min(560, innerWidth - 50)), height: 220, left: 48, right: 20, top: 14, bottom: 38 };
 const SLICES_DRAWN = 8;
+const LABEL_WIDTH = 40;
 
 function roundTicks(low, high, wanted = 4) {
   const span = high - low || Math.abs(high) / 10 || 1;
@@ -68,33 +69,34 @@ function curveChart({ now, before, k, queries }, sides) {
   return panel("Recall by k", sidesLegend(sides, before), picture);
 }
 
-function plotChart({ x: xName, y: yName, points, floor }) {
-  const [xs, ys] = ["x", "y"].map((axis) => points.map((point) => point[axis]));
+// The settings stand evenly apart, each above its cost. Placed by cost, the cheap ones would lie on one another.
+function plotChart({ x: xName, y: yName, setting, points, floor }) {
+  const frame = { ...FRAME, height: 250, top: 24, right: 36, bottom: 68 };
+  const ys = [...points.map((point) => point.y), ...(floor ? [floor] : [])];
   const { picture, x, y } = axes({
-    xTicks: roundTicks(Math.min(0, ...xs), Math.max(...xs)),
-    yTicks: roundTicks(Math.min(...ys, floor ?? Infinity), Math.max(...ys, floor ?? -Infinity)),
-    xName,
+    frame,
+    xTicks: [-0.4, points.length - 0.8],
+    xLabel: () => "",
+    yTicks: roundTicks(Math.min(...ys), Math.max(...ys)),
+    xName: `${setting}, and its ${xName}`,
     yName,
-    description: `${yName} against ${xName}. The table has the figures.`,
+    description: `${yName} against ${xName}, for each ${setting}. The table has the figures.`,
   });
-  const placed = points
-    .toSorted((one, other) => one.x - other.x)
-    .map((each) => ({ gated: each.gated, name: each.name + (each.gated ? " (gated)" : ""), x: x(each.x), y: y(each.y), tip: `${each.name}: ${yName} ${each.y}, ${xName} ${each.x}` }));
   if (floor) {
-    const level = { x1: x(0), x2: FRAME.width - FRAME.right, y1: y(floor), y2: y(floor) };
-    picture.append(svg("line", { class: "event drop", ...level }), svg("text", { class: "floor", x: level.x1 + 4, y: level.y1 - 5 }, `floor ${floor}`));
+    const level = { x1: x(-0.4), x2: frame.width - frame.right, y1: y(floor), y2: y(floor) };
+    picture.append(svg("line", { class: "event drop", ...level }), svg("text", { class: "floor", x: level.x2, y: level.y1 + 14, "text-anchor": "end" }, `floor ${floor}`));
   }
-  picture.append(series("now", placed), ...placed.filter((point) => point.gated).map((point) => svg("circle", { class: "gated", cx: point.x, cy: point.y, r: 7 })));
-  let last = null;
-  for (const point of placed) {
-    // A name that would lie on the one before it is left to its point's tooltip.
-    if (!point.gated && last && point.x - last.x < last.name.length * 7 && Math.abs(point.y - last.y) < 14) continue;
-    const nearEdge = point.x > FRAME.width - point.name.length * 7 - 10;
-    const low = point.y > FRAME.height - FRAME.bottom - 20;
-    const place = { x: point.x + (nearEdge ? 0 : 8), y: point.y + (low ? -6 : 16), "text-anchor": nearEdge && "end" };
-    picture.append(svg("text", { class: "name", ...place }, point.name));
-    last = point;
-  }
+  picture.append(series("now", points.map((each, at) => ({ x: x(at), y: y(each.y), tip: `${setting} ${each.name}: ${yName} ${each.y}, ${xName} ${each.x}` }))));
+  // Where they would not fit, only every few points are named, counted from the gated one.
+  const every = Math.ceil(LABEL_WIDTH / (x(1) - x(0)));
+  const gatedAt = Math.max(0, points.findIndex((point) => point.gated));
+  points.forEach((point, at) => {
+    if ((at - gatedAt) % every) return;
+    const label = (kind, height, text) => svg("text", { class: kind, x: x(at), y: height, "text-anchor": "middle" }, text);
+    const below = frame.height - frame.bottom;
+    picture.append(label("name", below + 17, point.name), label("cost", below + 32, Number(point.x.toPrecision(2))), label("value", y(point.y) - 11, point.y.toFixed(3)));
+    if (point.gated) picture.append(svg("circle", { class: "gated", cx: x(at), cy: y(point.y), r: 7 }), label("name", below + 47, "gated"));
+  });
   return picture;
 }
 

@@ -154,9 +154,16 @@ function queryTable(queries, sides) {
     status.textContent = matches.length ? `${whole(shown.length)} of ${whole(matches.length)} shown${order}` : "No query matches.";
   }
 
+  // Each entry of the browser's history keeps the reader's place, since drawing the list anew loses it.
+  function keepPlace() {
+    const focused = document.activeElement;
+    history.replaceState({ top: scrollY, focus: focused?.matches(".opener") ? focused.textContent : null }, "");
+  }
+
   // Back undoes one choice, or all the letters that were typed in a row.
   function remember(typing = false) {
-    if (addressOf(view) !== location.hash) history[typing && isTyping ? "replaceState" : "pushState"](null, "", addressOf(view));
+    keepPlace();
+    if (addressOf(view) !== location.hash) history[typing && isTyping ? "replaceState" : "pushState"](history.state, "", addressOf(view));
     isTyping = typing;
   }
 
@@ -182,27 +189,39 @@ function queryTable(queries, sides) {
     rows.tBodies[drawn].querySelector(".opener").focus();
   }
 
+  const openerOf = (id) => [...rows.querySelectorAll(".opener")].find((button) => button.textContent === id);
+
   function reveal() {
-    const opened = [...rows.querySelectorAll(".opener")].find((button) => button.textContent === view.open.at(-1));
+    const opened = openerOf(view.open.at(-1));
     (opened?.closest("tbody") ?? element).scrollIntoView();
     (opened ?? rows.querySelector(".opener"))?.focus({ preventScroll: true });
+    keepPlace();
+  }
+
+  // A link to a query far down the list finds it by searching, which spares drawing all before it.
+  function withinReach(linked) {
+    const [id] = linked.open;
+    const isFar = !addressOf(linked).startsWith("#?") && byId.get(id)?.place >= ROWS_AT_ONCE;
+    return isFar ? { ...linked, search: id } : linked;
   }
 
   function visit(next) {
-    view = next;
+    view = withinReach(next);
     remember();
     draw();
     reveal();
   }
 
-  function readAddress() {
+  function followAddress() {
     const named = viewAt(location.hash, (id) => byId.has(id));
-    // A link to a query far down the list finds it by searching, which spares drawing all before it.
-    const isFar = named && !location.hash.startsWith("#?") && byId.get(named.open[0]).place >= ROWS_AT_ONCE;
-    view = isFar ? { ...named, search: named.open[0] } : (named ?? firstView);
+    const place = history.state;
+    view = named ? withinReach(named) : firstView;
     isTyping = false;
     draw();
-    return named;
+    if (place) {
+      scrollTo(0, place.top);
+      openerOf(place.focus)?.focus({ preventScroll: true });
+    } else if (named) reveal();
   }
 
   const detailed = queries.filter((query) => !query.brief).length;
@@ -215,7 +234,8 @@ function queryTable(queries, sides) {
     rows,
     html("footer", {}, status, more),
   );
-  const followAddress = () => readAddress() && reveal();
+  history.scrollRestoration = "manual";
+  addEventListener("scrollend", keepPlace);
   element.addEventListener("keydown", (event) => moveFocus(event, element));
   addEventListener("hashchange", followAddress);
   addEventListener("keydown", (event) => {
