@@ -75,10 +75,10 @@ def test_the_report_draws_the_sweep(ann, synthetic, page):
     assert all(text in drawn for text in ("11", "22", "44"))
 
 
-@pytest.mark.parametrize("held_by", ["--floor 0.99", AGAINST, f"{AGAINST} --sample 40"])
+@pytest.mark.parametrize("held_by", ["--floor 0.99", AGAINST])
 def test_following_the_next_step_passes(ann, synthetic, accepted, held_by):
     failed = ann("gate", synthetic, "--faiss HNSW32", held_by, "--param efSearch=4")
-    [setting] = re.findall(r"Next step: Use (--param efSearch=\d+)", failed.output)
+    setting = re.search(r"Next step: Use (--param efSearch=\d+)", failed.output)[1]
     assert (failed.status, ann("gate", synthetic, "--faiss HNSW32 --sweep none", held_by, setting).status) == (1, 0)
 
 

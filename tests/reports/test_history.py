@@ -103,7 +103,7 @@ def test_noise_is_seldom_taken_for_a_collapse():
 
 def test_gold_sets_are_kept_apart_and_an_edited_one_goes_on(runs):
     def run_of(day, topic, numbers):
-        queries = (runs.query(f"q{number}", "a", query=f"{topic} {number}?") for number in numbers)
+        queries = (runs.query(f"q{number}", "a", query=f"{topic} {number}?", frozen=None) for number in numbers)
         run = runs.judged([(query, runs.retrieval("a")) for query in queries])
         return line_of(run.model_copy(update={"started_at": START + timedelta(days=day)}))
 
