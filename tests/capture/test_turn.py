@@ -6,11 +6,11 @@ from recallwright.capture.completion import Timing
 from recallwright.capture.exchange import SOCKET, Exchange
 from recallwright.capture.framing import Frame
 from recallwright.capture.reader import Reader
-from recallwright.capture.template import fill_body, fill_url
 from recallwright.capture.turn import MAX_TURN_MB, Turn
 from recallwright.config.settings import Settings
 from recallwright.core.errors import CaptureError, NoHitsError, NoReplyError
 from recallwright.core.question import Question
+from recallwright.core.template import fill_body, fill_url
 
 URL = "http://app/api/retrieve"
 DONE = "@.type == 'done'"

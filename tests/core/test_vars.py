@@ -32,7 +32,7 @@ def test_a_baseline_entry_speaks_only_for_its_own_vars():
     assert not entry.asks_the_same(query(vars={"workspace": "it"}))
 
 
-@pytest.mark.parametrize("given", [{"work space": "hr"}, {"a": ["hr"]}, {"a": True}, {"a": " "}, ["hr"]])
+@pytest.mark.parametrize("given", [{"work space": "hr"}, {"a": ["hr"]}, {"a": True}, ["hr"]])
 def test_vars_that_are_not_named_text_are_refused(given):
     with pytest.raises(RecallwrightError, match="vars"):
         query(vars=given)

@@ -79,7 +79,7 @@ def test_an_id_that_a_spreadsheet_replaced_is_refused(tmp_path, target, value, c
     assert "row 2" in message and cause in message
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
 def test_another_encoding_is_refused_until_it_is_named(tmp_path, target, encoding):
     (tmp_path / "in.csv").write_bytes(CLEAN.encode(encoding))
     message = gold("import", tmp_path / "in.csv", "--to", target, status=2)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from jsonschema import Draft202012Validator
 
-from recallwright.askers.file import read_hits, read_trec_run
+from recallwright.askers.file import read_trec_run
 from recallwright.config.loading import load_config
 from recallwright.contract.probe_file import read_probes, write_probes
 from recallwright.core.errors import RecallwrightError
@@ -17,6 +17,7 @@ from recallwright.goldsets.file import load_queries, read_gold_set
 from recallwright.runs.baseline_file import read_baseline, write_baseline
 from recallwright.runs.file import read_run, write_run
 from recallwright.scaffold.schemas import schemas
+from tests.askers.hits_file import read_hits
 from tests.gating import gate, query
 from tests.gold_commands import read, write
 
@@ -156,7 +157,7 @@ def test_imported_hits_are_ids_or_objects(tmp_path):
         (read_hits, '{"id": "q", "hits": null}', "hits: must be a list"),
         *((read_hits, f'{{"id": "q", "hits": [{bad}]}}', "whole number") for bad in ("null", "true", "1.5")),
         (read_hits, '{"id": "q", "hits": [], "error": "HTTP 500"}', "line 1 reports an error"),
-        (read_hits, '{"id": "q", "hits": []}\n{"id": "q", "hits": ["a"]}', "line 2: q has hits on an earlier line"),
+        (read_hits, '{"id": "q", "hits": ["a"]}\n{"id": "q", "error": "HTTP 500"}', "line 2 reports an error"),
         (read_hits, '{"id": "q", "hits": ["a"', "not valid JSON"),
         (read_hits, "", "is empty"),
         (read_trec_run, "1 Q0 a 1 1 x\n1 0 b 1", "line 2 is neither"),

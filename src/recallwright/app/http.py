@@ -16,10 +16,10 @@ import httpx
 from recallwright.app.attempts import Attempts
 from recallwright.app.personas import Identities, State
 from recallwright.capture.exchange import Exchange
-from recallwright.capture.template import fill_body, fill_url
 from recallwright.config.contract import Request
 from recallwright.config.loading import Config, origin_of
 from recallwright.core.errors import CaptureError, FatalCaptureError, NoReplyError, RecallwrightError, TransientError
+from recallwright.core.template import fill_body, fill_header, fill_url
 
 _MAX_REPLY_MB = 16
 _OWN_HEADERS = "own_headers"
@@ -110,7 +110,7 @@ def build_request(client: httpx.Client, config: Config, request: Request, values
     return client.build_request(
         request.method or ("GET" if request.body is None else "POST"),
         config.url(fill_url(request.url, values)),
-        extensions={_OWN_HEADERS: request.headers},
+        extensions={_OWN_HEADERS: {name: fill_header(value, values) for name, value in request.headers.items()}},
         json=fill_body(request.body, values),
     )
 

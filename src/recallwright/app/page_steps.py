@@ -1,15 +1,24 @@
 """Acts on a page, and names the setting to correct when an action fails."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 
-from playwright.sync_api import Error, Page
+from playwright.sync_api import Error, Locator, Page
 from playwright.sync_api import TimeoutError as PlaywrightTimeoutError
 
 from recallwright.capture.exchange import SIGN_IN_AGAIN
 from recallwright.config.access import Step
 from recallwright.config.loading import Config
-from recallwright.core.errors import FatalCaptureError, NoReplyError, RateLimitedError, TransientError
+from recallwright.core.errors import (
+    FatalCaptureError,
+    NoReplyError,
+    RateLimitedError,
+    RecallwrightError,
+    TransientError,
+)
+from recallwright.core.template import fill_selector, fill_text, fill_url, values_of
+from recallwright.files.reading import display_path
 
 _OPTIONAL_MS = 2000
 
@@ -71,6 +80,43 @@ def visit(page: Page, config: Config, path: str) -> None:
     raise PageError(f"{place} answered HTTP {response.status}. Check chat.path, and the app's log.")
 
 
+def filled(step: Step, config: Config, vars: Mapping[str, str]) -> Step | None:
+    """Gives the step with a query's vars in it, or None if it is optional and the query lacks one."""
+    if step.optional and not step.vars <= vars.keys():
+        return None
+    values = values_of(vars)
+    action = next(name for name, given in step if given)
+    target = (fill_url if step.goto else fill_selector)(getattr(step, action), values)
+    value = step.value and fill_text(step.value, values)
+    if step.upload and step.value and value:
+        value = str(_file_to_upload(config, step.value, value))
+    # A step that the query asks for is not passed over for want of its element.
+    return step.model_copy(update={action: target, "value": value, "optional": step.optional and not step.vars})
+
+
+def _file_to_upload(config: Config, template: str, name: str) -> Path:
+    """Keeps a file that a query names inside the folder that the config names, since the app is sent it."""
+    file = (config.folder / name).resolve()
+    folder = (config.folder / template.partition("{{")[0].rpartition("/")[0]).resolve()
+    if name != template and not file.is_relative_to(folder):
+        raise RecallwrightError(
+            f"the file to upload, {name}, is outside {display_path(folder)}. "
+            'Move it there, or name its folder in the step, as in "../files/{{vars.file}}".'
+        )
+    if not file.is_file():
+        raise RecallwrightError(f"the file to upload, {name}, does not exist. Name it relative to the config.")
+    return config.folder / name
+
+
+def _upload(target: Locator, files: list[Path]) -> None:
+    if target.evaluate("it => it.matches('input')"):
+        target.set_input_files(files)
+    elif files:
+        with target.page.expect_file_chooser() as chooser:
+            target.click()
+        chooser.value.set_files(files)
+
+
 def perform(page: Page, config: Config, step: Step, setting: str, patient: bool = True) -> bool:
     """Performs a step, and gives False if it was optional and skipped. An optional one waits only if `patient`."""
     if step.selector is None:
@@ -78,12 +124,13 @@ def perform(page: Page, config: Config, step: Step, setting: str, patient: bool 
         return True
     target, value = page.locator(step.selector), step.value or ""
     with acting(setting, step.selector):
+        # A file input is usually hidden behind a button.
         if step.optional and patient:
             try:
-                target.first.wait_for(timeout=_OPTIONAL_MS)
+                target.first.wait_for(state="attached" if step.upload else "visible", timeout=_OPTIONAL_MS)
             except PlaywrightTimeoutError:
                 return False
-        elif step.optional and not target.first.is_visible():
+        elif step.optional and not (target.count() if step.upload else target.first.is_visible()):
             return False
         if step.click:
             target.click()
@@ -93,6 +140,8 @@ def perform(page: Page, config: Config, step: Step, setting: str, patient: bool 
             target.select_option(value)
         elif step.press:
             target.press(value)
+        elif step.upload:
+            _upload(target, [config.folder / value] if value else [])
         else:
             target.first.wait_for()
     return True

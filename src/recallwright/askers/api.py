@@ -5,6 +5,7 @@ from contextlib import closing
 from itertools import count
 from threading import Condition, get_ident
 from time import monotonic, sleep
+from typing import Any
 
 import httpx
 
@@ -20,47 +21,55 @@ from recallwright.askers.pace import SMOKE_WIDTH, Pace, Tries
 from recallwright.capture.completion import Timing
 from recallwright.capture.exchange import Exchange
 from recallwright.capture.reader import Reader
-from recallwright.capture.template import slots_in
 from recallwright.capture.turn import Turn
 from recallwright.config.loading import Config
 from recallwright.config.settings import Api
 from recallwright.core.errors import CaptureError, RecallwrightError
 from recallwright.core.hits import Retrieval
 from recallwright.core.question import Job, Question
+from recallwright.core.template import slots_in, values_of
 from recallwright.files.reading import display_path
 
-_SLOTS = {"query", "history", "k"}
 _SECONDS_BETWEEN_LOOKS = 0.5
 
 
 def check_request(config: Config) -> Api:
     """Gives the config's `api`, if a question can be sent with it."""
-    api = config.settings.api
-    slots = slots_in([api.url, api.body]) if api else set()
-    if api is None or "query" not in slots or slots - _SLOTS:
+    api, place = config.settings.api, display_path(config.path)
+    if api is None and config.settings.chat is None:
         raise RecallwrightError(
-            f"{display_path(config.path)}: --via api needs a request with {{{{query}}}} in it, and no other slots than "
-            '{{history}} and {{k}}. Such as "api": {"url": "/api/retrieve", "body": {"query": "{{query}}"}}'
+            f"{place}: chat is missing. Add chat.input to ask through the page, or api to ask an endpoint alone. "
+            "To judge hits that something else captured, use `recallwright run --from FILE`."
+        )
+    if api is None or "query" not in slots_in(api.templates):
+        raise RecallwrightError(
+            f"{place}: --via api needs a request with {{{{query}}}} in it. "
+            'Such as "api": {"url": "/api/retrieve", "body": {"query": "{{query}}"}}'
         )
     return api
+
+
+def values_for(question: Question) -> dict[str, Any]:
+    return {"query": question.text, "history": list(question.history), "k": question.k, **values_of(question.vars)}
 
 
 class ApiAsker(Asker):
     provides = frozenset[Capability]({"live_app", "personas", "stages"})
 
     def __init__(self, config: Config, options: AskOptions, identities: Identities) -> None:
-        api, answer = check_request(config), config.settings.capture.answer_source()
-        if config.settings.chat is None and answer and answer.url == config.settings.capture.url:
+        api, settings = check_request(config), config.settings.for_api()
+        answer, is_endpoints = settings.capture.answer_source(), api.capture and api.capture.answer
+        if (settings.chat is None or is_endpoints) and answer and answer.url == settings.capture.url:
             self.provides |= {"answer"}
-        if "history" in slots_in([api.url, api.body]):
+        if "history" in slots_in(api.templates):
             self.provides |= {"history"}
         concurrency = options.lanes or (SMOKE_WIDTH if options.smoke else api.concurrency)
         is_fixed = options.lanes is not None or "concurrency" in api.model_fields_set
         self._pace = Pace(concurrency, config.settings.timeout / 1000, is_fixed)
         self._config, self._api, self._identities = config, api, identities
-        self._reader, self._timing = Reader(config.settings), Timing()
-        self._late = LateArrivals(config.settings, self._timing)
-        self._source = indirect_source(config.settings)
+        self._reader, self._timing = Reader(settings), Timing()
+        self._late = LateArrivals(settings, self._timing)
+        self._source = indirect_source(settings)
         self._threads = ThreadPoolExecutor(concurrency, "recallwright")
         self._states: dict[str | None, State | None] = {}
         self._futures: dict[Job, Future[Retrieval]] = {}
@@ -168,8 +177,7 @@ class ApiAsker(Asker):
 
     def _send(self, question: Question, turn: Turn | TracedTurn) -> Retrieval:
         client = self._client_for(question.persona)
-        values = {"query": question.text, "history": list(question.history), "k": question.k}
-        request = build_request(client, self._config, self._api, values)
+        request = build_request(client, self._config, self._api, values_for(question))
         exchange = Exchange(request.method, str(request.url))
         if isinstance(turn, TracedTurn):
             request.headers["traceparent"] = turn.traceparent()

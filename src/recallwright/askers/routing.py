@@ -28,7 +28,7 @@ class Askers:
     """The source that the run asks for, with the page behind it for the questions that it cannot express."""
 
     def __init__(self, config: Config, options: AskOptions, identities: Identities) -> None:
-        self.identities, self._has_page = identities, config.settings.chat is not None
+        self.identities, self._settings = identities, config.settings
         self.before_asking: Callable[[], None] = lambda: None
         options = options.suited_to(config)
         self._arguments = config, options, identities
@@ -42,7 +42,8 @@ class Askers:
     def for_question(self, question: Question) -> Asker:
         provides = self.chosen.provides
         lacks = (question.wants_answer and "answer" not in provides) or (question.history and "history" not in provides)
-        return self.pool if lacks and self._has_page and "live_app" in provides else self.chosen
+        lacks = lacks or self._settings.needs_page_for(question.vars)
+        return self.pool if lacks and self._settings.chat and "live_app" in provides else self.chosen
 
     def prefetch(self, job: Job) -> None:
         self.for_question(job.question).prefetch(job)

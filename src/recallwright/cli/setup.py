@@ -14,6 +14,7 @@ def ask(
     history: Annotated[
         list[str] | None, option("--after", "TEXT", "An earlier question, asked first. Repeatable.")
     ] = None,
+    values: Annotated[list[str] | None, option("--var", "NAME=VALUE", "A value for {{vars.NAME}}. Repeatable.")] = None,
     persona: Persona = None,
     headed: Annotated[bool, typer.Option("--headed", help="Show the browser.")] = False,
     config_file: ConfigFile = DEFAULT_CONFIG,
@@ -29,8 +30,11 @@ def ask(
 
     if not text.strip():
         raise RecallwrightError("the question is empty. Give one, in quotes.")
-    config = load_config(config_file, profile, base_url)
-    question = Question(text, tuple(history or ()), persona, wants_answer=config.settings.capture.answer is not None)
+    if any("=" not in each for each in values or ()):
+        raise RecallwrightError("--var takes NAME=VALUE, such as --var workspace=hr.")
+    config, vars = load_config(config_file, profile, base_url), dict(each.split("=", 1) for each in values or ())
+    wants_answer = config.settings.capture.answer is not None
+    question = Question(text, tuple(history or ()), persona, wants_answer=wants_answer, vars=vars)
     with open_asker(config, headed) as asker:
         typer.echo(list_hits(config.secrets.redact(asker.ask(question))))
 

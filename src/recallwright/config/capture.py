@@ -13,6 +13,9 @@ from recallwright.core.models import Model
 # These overrule a preset's, which are for the app's own replies.
 _HITS_IN_PROMPTS = {"document": "$.document", "text": "$.text", "score": None, "page": None, "order": "wire"}
 
+# These describe a hit. The other settings describe the reply around it.
+_OF_A_HIT = {"id", "document", "text", "score", "page", "order", "unit", "map_ids"}
+
 
 class Source(Model):
     """Which frames of which requests to read."""
@@ -139,3 +142,20 @@ class Capture(HitSource):
         if self.answer is None or "url" in self.answer.model_fields_set:
             return self.answer
         return self.answer.model_copy(update={"url": self.url})
+
+
+class ApiCapture(Capture):
+    """What differs from `capture`. One that names its own `hits` takes only the fields of a hit from there."""
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.dom or self.traces or self.prompts:
+            raise ValueError("this reads the endpoint's reply. Move dom, traces or prompts to capture")
+        return self
+
+    def over(self, page: Capture) -> Capture:
+        # The fields of a hit on the page, in a span or in a prompt say nothing of one in a reply.
+        of_a_hit = {"unit", "map_ids"} if page.dom or page.traces or page.prompts else _OF_A_HIT
+        kept = page.model_fields_set & of_a_hit if "hits" in self.model_fields_set else page.model_fields_set
+        inherited = {name: getattr(page, name) for name in kept}
+        return Capture.model_validate(inherited | {name: getattr(self, name) for name in self.model_fields_set})

@@ -19,6 +19,11 @@ class Request(Model):
     body: Any = None
     """Sent as JSON."""
 
+    @property
+    def templates(self) -> list[Any]:
+        """Lists the parts that may hold placeholders."""
+        return [self.url, self.body, *self.headers.values()]
+
 
 class Embedder(Request):
     """An endpoint that encodes `{{text}}` as the app encodes a query."""

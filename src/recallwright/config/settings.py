@@ -1,19 +1,23 @@
 """playwright.config.json as a whole."""
 
+import re
+from collections.abc import Collection
 from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from recallwright.config.access import Access, Login, Persona, Step
 from recallwright.config.ann import Ann
 from recallwright.config.audit import Audit
-from recallwright.config.capture import Capture
+from recallwright.config.capture import ApiCapture, Capture
 from recallwright.config.contract import Contract, Ready, Request
 from recallwright.config.fields import File, Milliseconds, Reference, Selector, Url
 from recallwright.config.gate import Gate
 from recallwright.config.models import Models
 from recallwright.config.traces import with_model_from_spans
+from recallwright.core.gold import VAR_NAME
 from recallwright.core.models import Id, Model
+from recallwright.core.template import VARS, slots_in, vars_in
 
 MAX_LANES = 64
 Lanes = Annotated[int, Field(ge=1, le=MAX_LANES)]
@@ -32,7 +36,8 @@ class ConnectOptions(Model):
 
 
 class Use(Access):
-    base_url: Url = Field(alias="baseURL")
+    base_url: Url = Field(default="", alias="baseURL")
+    """Needed wherever the app is asked."""
     origins: tuple[Url, ...] = ()
     """Where else `extraHTTPHeaders` and `httpCredentials` go, besides the origins of `baseURL`, `api` and the login."""
     ignore_https_errors: bool = Field(default=False, alias="ignoreHTTPSErrors")
@@ -64,19 +69,56 @@ class Chat(Model):
     """The iframe that holds the chat."""
     setup: tuple[Step, ...] = ()
     """Run after each page load."""
+    before_query: tuple[Step, ...] = ()
+    """Run in each fresh conversation, such as to choose a workspace or attach a file."""
     block: tuple[str, ...] = ()
     """URL globs that the page may not call, such as the generation request. One may name query parameters."""
     page_object: Reference | None = None
     """Your subclass of ChatPanel, as `module:Class`."""
 
+    @property
+    def steps(self) -> dict[str, Step]:
+        """Gives every step, by the name of its setting."""
+        lists = {"setup": self.setup, "beforeQuery": self.before_query}
+        return {f"chat.{name}[{at}]": step for name, steps in lists.items() for at, step in enumerate(steps)}
+
+    @property
+    def vars(self) -> set[str]:
+        return vars_in([step.texts for step in self.steps.values()])
+
+    @model_validator(mode="after")
+    def _knows_its_placeholders(self) -> Self:
+        _check_slots([step.texts for step in self.steps.values()], ())
+        if slots_in([self.path, self.input, self.send, self.new_chat, self.answer, self.frame]):
+            raise ValueError("only steps take placeholders. Use a step, such as goto, in chat.beforeQuery")
+        return self
+
 
 class Api(Request):
-    """The retrieval request for `--via api`. `{{query}}`, `{{history}}` and `{{k}}` are filled in."""
+    """The retrieval request for `--via api`. `{{query}}`, `{{history}}`, `{{k}}` and `{{vars.NAME}}` are filled in."""
 
     concurrency: Lanes = 8
     """How many questions are in flight at once. Unless it is set, fewer are where the app slows down."""
     sample: int = Field(default=5, ge=0)
     """How many queries also go through the browser, where they must get the same hits. 0 where the page gets none."""
+    capture: ApiCapture | None = None
+    """How to read the reply, where it is not shaped like the page's."""
+
+    @property
+    def vars(self) -> set[str]:
+        return vars_in(self.templates)
+
+    @model_validator(mode="after")
+    def _knows_its_placeholders(self) -> Self:
+        _check_slots(self.templates, ("query", "history", "k"))
+        return self
+
+
+def _check_slots(templates: object, known: tuple[str, ...]) -> None:
+    for slot in sorted(slots_in(templates)):
+        if slot not in known and not re.fullmatch(re.escape(VARS) + VAR_NAME, slot):
+            choices = ", ".join(f"{{{{{name}}}}}" for name in (*known, f"{VARS}NAME"))
+            raise ValueError(f"the placeholder {{{{{slot}}}}} is unknown. Use {choices}")
 
 
 class Isolation(Model):
@@ -95,7 +137,7 @@ class Settings(Model):
     schema_: str | None = Field(default=None, alias="$schema")
     preset: str | None = None
     """A known app, whose chat and capture settings lie under yours."""
-    use: Use
+    use: Use = Use()
     web_server: WebServer | None = None
     ready: Ready | None = None
     timeout: Milliseconds = 15_000
@@ -122,6 +164,20 @@ class Settings(Model):
     ann: Ann | None = None
     profiles: dict[str, dict[str, Any]] = Field(default_factory=dict, repr=False)
     """Overlays: objects merge, lists replace, null removes."""
+
+    @property
+    def vars_used(self) -> set[str]:
+        return {name for section in (self.chat, self.api) if section for name in section.vars}
+
+    def needs_page_for(self, vars: Collection[str]) -> bool:
+        """Says whether the page makes use of one of these vars, which `api` would not send."""
+        unsent = set(vars) - (self.api.vars if self.api else set())
+        return bool(self.chat and (unsent if self.chat.page_object else unsent & self.chat.vars))
+
+    def for_api(self) -> Self:
+        """Gives the settings by which the endpoint's replies are read."""
+        own = self.api.capture if self.api else None
+        return self.model_copy(update={"capture": own.over(self.capture)}) if own else self
 
     @model_validator(mode="before")
     @classmethod
@@ -150,9 +206,17 @@ class Settings(Model):
             raise ValueError("gate.answers and gate.judge check the answer, which models.stub replaces. Remove one")
         return self
 
+    @model_validator(mode="after")
+    def _can_reach_the_app(self) -> Self:
+        if (self.chat or self.api) and not self.use.base_url:
+            raise ValueError('use.baseURL is required. Add "use": {"baseURL": "http://localhost:3000"}, or your own')
+        try:
+            self.for_api()
+        except ValidationError as error:
+            raise ValueError(f"api.capture: {error.errors()[0]['msg'].removeprefix('Value error, ')}") from None
+        return self
+
     def _check_without_page(self) -> None:
-        if self.api is None:
-            raise ValueError("chat is missing. Add chat.input to ask through the page, or api to ask an endpoint alone")
         if self.capture.dom:
             raise ValueError("capture.dom reads the chat page. Add chat.input, or remove capture.dom")
         for login in filter(None, [self.login, *(persona.login for persona in self.personas.values())]):

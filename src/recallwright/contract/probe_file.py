@@ -1,5 +1,6 @@
 """Probes: recorded vectors or scores, which show a change of model that the app's metadata does not."""
 
+import json
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
 from pathlib import Path
@@ -52,6 +53,8 @@ class ProbeSet(Record):
     format_version: Literal[1] = 1
     vectors: tuple[VectorProbe, ...] = ()
     scores: tuple[ScoreProbe, ...] = ()
+    vars: dict[str, str] | None = None
+    """The queries of the scores are asked with these."""
 
     def check_scores(self, hits: Mapping[str, Sequence[Hit]], tolerance: float) -> list[ContractCheck]:
         """Compares each pinned score. Another model may return none of the pinned chunks, which proves nothing."""
@@ -76,4 +79,5 @@ def write_probes(path: Path, probes: ProbeSet) -> None:
     """Writes one probe per line, because nobody reviews a vector number by number."""
     kind, members = ("vectors", probes.vectors) if probes.vectors else ("scores", probes.scores)
     lines = ",\n".join(f"    {probe.model_dump_json(exclude_none=True)}" for probe in members)
-    write_text(path, f'{{\n  "formatVersion": {FORMAT_VERSION},\n  "{kind}": [\n{lines}\n  ]\n}}\n')
+    vars = f'  "vars": {json.dumps(probes.vars, ensure_ascii=False)},\n' if probes.vars else ""
+    write_text(path, f'{{\n  "formatVersion": {FORMAT_VERSION},\n{vars}  "{kind}": [\n{lines}\n  ]\n}}\n')

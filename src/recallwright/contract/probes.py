@@ -7,7 +7,6 @@ from recallwright.app.http import fetch_json
 from recallwright.app.personas import Identities
 from recallwright.capture.paths import finder
 from recallwright.capture.shape import Shape, outline
-from recallwright.capture.template import slots_in
 from recallwright.config.contract import Contract, Embedder, Probes
 from recallwright.config.loading import Config
 from recallwright.contract.probe_file import ProbeSet, ScoreProbe, VectorProbe, read_probes
@@ -15,6 +14,7 @@ from recallwright.core.errors import RecallwrightError
 from recallwright.core.gold import GoldQuery
 from recallwright.core.hits import Retrieval
 from recallwright.core.question import Question
+from recallwright.core.template import slots_in
 from recallwright.files.reading import display_path
 from recallwright.gate.contract_checks import ContractCheck, check_vector, noting_retries
 
@@ -31,8 +31,9 @@ class Prober:
         self.file: Path = self._settings.file or config.settings.goldsets[0].with_name("probes.json")
 
     def record(self, queries: Sequence[GoldQuery]) -> ProbeSet:
-        plain = (query.query for query in queries if not (query.history or query.no_answer))
-        texts = self._settings.texts or tuple(dict.fromkeys(plain))[:_TEXTS]
+        plain = [query for query in queries if not (query.history or query.no_answer)]
+        vars = plain[0].vars if plain else {}
+        texts = self._settings.texts or tuple(dict.fromkeys(each.query for each in plain if each.vars == vars))[:_TEXTS]
         if embedder := self._settings.embed:
             vectors = [(text, self._embed(embedder, text)) for text in texts]
             probes = ProbeSet(
@@ -43,8 +44,9 @@ class Prober:
         elif self._config.settings.capture.score is None:
             raise RecallwrightError("probes need vectors or scores. Set contract.probes.embed, or capture.score.")
         else:
-            pairs = ((text, hit) for text in texts for hit in self._retrieve(text).hits[:_HITS_PER_TEXT])
-            probes = ProbeSet(scores=tuple(ScoreProbe.of(text, hit) for text, hit in pairs if hit.score is not None))
+            pairs = ((text, hit) for text in texts for hit in self._retrieve(text, vars).hits[:_HITS_PER_TEXT])
+            scores = tuple(ScoreProbe.of(text, hit) for text, hit in pairs if hit.score is not None)
+            probes = ProbeSet(scores=scores, vars=vars or None)
         if not (probes.vectors or probes.scores):
             raise RecallwrightError("no probe text gave a scored hit. Set contract.probes.texts to questions that do.")
         return probes
@@ -62,11 +64,12 @@ class Prober:
                 vector = self._embed(settings.embed, probe.text, retries)
                 yield noting_retries(check_vector(probe.text, probe.vector, vector, settings.min_cosine), retries)
             return
-        hits = {query: self._retrieve(query).hits for query in dict.fromkeys(pin.query for pin in probes.scores)}
+        texts = dict.fromkeys(pin.query for pin in probes.scores)
+        hits = {text: self._retrieve(text, probes.vars or {}).hits for text in texts}
         yield from probes.check_scores(hits, settings.score_tolerance)
 
-    def _retrieve(self, text: str) -> Retrieval:
-        return self._ask(Question(text, persona=self._contract.persona))
+    def _retrieve(self, text: str, vars: dict[str, str]) -> Retrieval:
+        return self._ask(Question(text, persona=self._contract.persona, vars=vars))
 
     def _embed(self, embedder: Embedder, text: str, retries: list[str] | None = None) -> list[float]:
         if "text" not in slots_in([embedder.url, embedder.body]):

@@ -39,9 +39,9 @@ def _as_vars(given: Any) -> Any:
 
 
 Vars = Annotated[
-    dict[str, Text],
+    dict[str, str],
     BeforeValidator(_as_vars),
-    WithJsonSchema({"type": "object", "additionalProperties": {"type": ["string", "integer"], "minLength": 1}}),
+    WithJsonSchema({"type": "object", "additionalProperties": {"type": ["string", "integer"]}}),
 ]
 
 

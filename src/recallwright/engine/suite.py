@@ -126,8 +126,9 @@ class Suite:
             stages = {*map(stage, capture.stages), *had} - {TEXT, *HIT_FIELDS}
         else:
             # Without the page, nothing sends the requests that other stages are read from.
-            elsewhere = (name for name in capture.stages if capture.stage(name).url != capture.url)
-            stages = set() if "page" in self.provides or capture.traces else set(map(stage, elsewhere))
+            own = self.config.settings.for_api().capture
+            sent = {name for name in own.stages if own.traces or own.stage(name).url == own.url}
+            stages = set() if "page" in self.provides else set(map(stage, {*capture.stages, *own.stages} - sent))
         others = [] if self.is_live else [ANSWER, *(f"budget:{n}" for n in limits_of(self.policy))]
         return (*sorted(stages), *others)
 
@@ -182,9 +183,13 @@ class Suite:
         # Judging a file needs neither Playwright nor an HTTP client, which are slow to import.
         from recallwright.askers.api import check_request
         from recallwright.askers.browser.panel import panel_class
+        from recallwright.askers.vars import check_vars
 
-        config, capture, place = self.config, self.config.settings.capture, display_path(self.config.path)
+        config, place = self.config, display_path(self.config.path)
+        capture = (config.settings.for_api() if self.options.via == "api" else config.settings).capture
         panel_class(config)
+        if self.options.via == "api":
+            check_request(config)
         for persona in {query.persona for query in self.cases}:
             check_persona(config, persona)
         tags = config.settings.isolation.tags
@@ -197,7 +202,8 @@ class Suite:
                 f"{place}: no query has one of isolation.tags, so none would be replayed. Tag some."
             )
         for query in self.cases:
-            if capture.answer is None and self.question(query).wants_answer:
+            check_vars(config, query.id, self.question(query), self.options.via)
+            if config.settings.capture.answer is None and self.question(query).wants_answer:
                 raise RecallwrightError(
                     f"{place}: {query.id} checks the answer, which is not captured. Add capture.answer."
                 )
@@ -212,5 +218,3 @@ class Suite:
                             f"{place}: {query.id} has the label {describe(label)}, which needs each hit's {field}. "
                             f"Set capture.{field}, or use a label that does without."
                         )
-        if self.options.via == "api":
-            check_request(config)

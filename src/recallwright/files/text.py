@@ -1,6 +1,7 @@
 """Reads text files, and splits them into lines or JSON values."""
 
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -14,26 +15,24 @@ from recallwright.files.reading import display_path, read_bytes
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _HOW_TO_SAVE = (
     'Save it as UTF-8 (in Excel: "CSV UTF-8"), or pass --encoding: '
-    'cp1252 for Western Windows, utf-16 for Excel\'s "Unicode Text", gb18030 for Chinese Windows.'
+    "cp1252 for Western Windows, gb18030 for Chinese Windows."
 )
 
 
-def read_text(path: Path, encoding: str | None = None) -> str:
+def read_text(path: Path, encoding: str | None = None, advice: str = _HOW_TO_SAVE) -> str:
+    """Reads UTF-8, or UTF-16 that begins with its mark. `advice` says what to do about any other file."""
     content = read_bytes(path)
+    encoding = encoding or ("utf-16" if content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else None)
     try:
         text = content.decode(encoding or "utf-8").removeprefix("\ufeff")
     except LookupError:
         raise RecallwrightError(f"--encoding {encoding} is not a text encoding. Try cp1252 or utf-16.") from None
     except UnicodeError as error:
         line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise RecallwrightError(
-            f"{display_path(path)}, line {line} is not {encoding or 'UTF-8'}. {_HOW_TO_SAVE}"
-        ) from None
+        raise RecallwrightError(f"{display_path(path)}, line {line} is not {encoding or 'UTF-8'}. {advice}") from None
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
-        raise RecallwrightError(
-            f"{display_path(path)}, line {line} holds a NUL character, so it is not text. {_HOW_TO_SAVE}"
-        )
+        raise RecallwrightError(f"{display_path(path)}, line {line} holds a NUL character, so it is not text. {advice}")
     if not text or text.isspace():
         raise RecallwrightError(f"{display_path(path)} is empty. Check that it was saved.")
     return text

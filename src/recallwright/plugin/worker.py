@@ -131,6 +131,7 @@ class Worker:
             pytest.skip("the hits come from a file, so no app is running")
         persona = persona or next((query.persona for query in queries), None)
         tab = Tab(engine.suite.config, engine.identities, Shortcuts(), persona, self._new_context)
+        tab.vars = queries[0].vars if queries else {}
         panel = tab.open()
         tab.leave_chat(panel, Reset.NEW_CONTEXT)
         panel.conversation.needs_answers |= any(engine.suite.question(query).wants_answer for query in queries)

@@ -90,6 +90,8 @@ class Conversation:
         """Makes `ChatPanel.ask` wait for the answer even where `chat.block` would stop it."""
         self.sent_at: float | None = None
         """This is when the conversation's first question was sent."""
+        self.is_prepared = False
+        """Says whether the steps that come before its first question have been taken."""
         self.errors = PageErrors(page)
         self._answers = config.chat.answer
         source = indirect_source(config.settings)
@@ -104,7 +106,7 @@ class Conversation:
         page.on("crash", self._on_crash)
 
     def restart(self) -> None:
-        self._own, self.sent_at = set(), None
+        self._own, self.sent_at, self.is_prepared = set(), None, False
 
     def turn(
         self, question: Question, submit: Callable[[], None], quick: Submit | None = None, watches: bool = False

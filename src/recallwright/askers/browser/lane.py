@@ -61,6 +61,7 @@ class Lane:
         with self._driving():
             panel, reset, _ = self._reset(question)
             self.tab.leave_chat(panel, reset)
+            panel.prepare()
             self._unused = reset, True
 
     def ask(self, question: Question, waits_for_answer: bool = False) -> Retrieval:
@@ -107,10 +108,14 @@ class Lane:
         unused, reset = self._unused, max(self._shortcuts.reset, self._needs)
         # Until this conversation ends well, the page may hold anything.
         self._unused, self._needs = None, Reset.RELOAD
+        had, self.tab.vars = self.tab.vars, question.vars
+        if panel and unused and unused[0] >= self._shortcuts.reset and had == question.vars:
+            return panel, *unused
         if panel:
             panel.conversation.restart()
-            if unused and unused[0] >= self._shortcuts.reset:
-                return panel, *unused
+            if had or question.vars or panel.has_preparation:
+                # New chat may leave a workspace chosen, or a file attached.
+                reset = max(reset, Reset.RELOAD)
             if reset == Reset.NEW_CHAT or (reset == Reset.RELOAD and self.tab.reload(panel)):
                 return panel, reset, False
         self._needs, self._questions, self._has_typed, self._cacheable = Reset.NEW_CONTEXT, 0, False, set()
@@ -190,9 +195,10 @@ class Lane:
         may = is_trusted and chat.frame is None and not self._watches(question)
         types = may and tab.is_ours("submit", "input", "locator")
         is_plain = chat.new_chat and shortcuts.new_chat_is_plain and tab.is_ours("new_chat", "locator")
-        clicks = may and is_plain and reset in (Reset.NEW_CHAT, Reset.NEW_CONTEXT)
+        clicks = may and is_plain and not panel.has_preparation and reset in (Reset.NEW_CHAT, Reset.NEW_CONTEXT)
         if reset is not None and not clicks:
             tab.leave_chat(panel, reset)
+        panel.prepare()
         steps = {"newChat": chat.new_chat if clicks else None, "input": chat.input if types else None}
         text = (*question.history, question.text)[0]
         return partial(self._run_script, panel, steps, text) if types or clicks else None

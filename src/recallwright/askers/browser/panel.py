@@ -1,5 +1,6 @@
 """Defines the page object for a chat."""
 
+from collections.abc import Mapping
 from itertools import count
 from pathlib import Path
 from time import monotonic
@@ -8,7 +9,8 @@ from urllib.parse import urlsplit
 from playwright.sync_api import Locator, Page
 
 from recallwright.app.greenlets import pause
-from recallwright.app.page_steps import PageError, acting, perform, visit
+from recallwright.app.page_steps import PageError, acting, filled, perform, visit
+from recallwright.askers.browser.activity import Activity
 from recallwright.askers.browser.conversation import Conversation
 from recallwright.capture.exchange import SIGN_IN_AGAIN
 from recallwright.config.loading import CONFIG_NAME, Config, find_config, load_config
@@ -17,20 +19,23 @@ from recallwright.core.hits import Retrieval
 from recallwright.core.question import Question
 
 _SECONDS_BETWEEN_LOOKS, _LOOKS_PER_TYPING = 0.025, 20
+_QUIET = 0.1
 
 
 class ChatPanel:
     """Uses the app's chat as a person would.
 
-    For an app that selectors alone cannot drive, override `open`, `submit` or `new_chat` with ordinary synchronous
-    Playwright, and name the class in `chat.pageObject`. Make it before the page loads, so that it sees all traffic.
-    Each lane has an instance of its own, and the lanes overlap, so keep state on `self`.
+    For an app that selectors alone cannot drive, override `open`, `before_query`, `submit` or `new_chat` with ordinary
+    synchronous Playwright, and name the class in `chat.pageObject`. Make it before the page loads, so that it sees all
+    traffic. Each lane has an instance of its own, and the lanes overlap, so keep state on `self`.
     """
 
     def __init__(self, page: Page, config: Config | None = None) -> None:
         self.page = page
         self.config = config or load_config(find_config(Path.cwd()) or Path(CONFIG_NAME))
         self.persona: str | None = None
+        self.vars: Mapping[str, str] = {}
+        """These are the vars of the query that is being asked."""
         self.conversation = Conversation(page, self.config, self.locator)
         self._chat = self.config.chat
         self._skipped: set[int] = set()
@@ -48,8 +53,9 @@ class ChatPanel:
         """Loads the chat and waits until a question can be typed."""
         visit(self.page, self.config, self._chat.path)
         try:
-            for number, step in enumerate(self._chat.setup):
-                if not perform(self.page, self.config, step, f"chat.setup[{number}]", number not in self._skipped):
+            for number, written in enumerate(self._chat.setup):
+                step, name = filled(written, self.config, self.vars), f"chat.setup[{number}]"
+                if step and not perform(self.page, self.config, step, name, number not in self._skipped):
                     self._skipped.add(number)
             with acting("chat.input", self._chat.input):
                 self.input.wait_for()
@@ -66,6 +72,24 @@ class ChatPanel:
             return
         with acting("chat.newChat", self._chat.new_chat):
             self.locator(self._chat.new_chat).click()
+
+    def before_query(self) -> None:
+        """Prepares a fresh conversation for its first question, such as by choosing a workspace or attaching a file."""
+        for number, written in enumerate(self._chat.before_query):
+            if step := filled(written, self.config, self.vars):
+                perform(self.page, self.config, step, f"chat.beforeQuery[{number}]")
+
+    @property
+    def has_preparation(self) -> bool:
+        return bool(self._chat.before_query) or type(self).before_query is not ChatPanel.before_query
+
+    def prepare(self) -> None:
+        """Calls `before_query` once in each conversation, and waits for what it sent, such as an upload."""
+        if self.has_preparation and not self.conversation.is_prepared:
+            with Activity(self.page) as activity:
+                self.before_query()
+                activity.settle(_QUIET, self.config.settings.timeout / 1000)
+            self.conversation.is_prepared = True
 
     def submit(self, text: str) -> None:
         """Types the question and sends it, without waiting for the reply."""
@@ -97,11 +121,12 @@ class ChatPanel:
         """Asks in the current conversation, waits for the answer, and gives what was retrieved."""
         if self.page.url == "about:blank":
             self.open()
+        self.prepare()
         settings, conversation = self.config.settings, self.conversation
         is_checked = conversation.needs_answers or bool(settings.gate.answers or settings.gate.judge)
         wants_answer = settings.capture.answer is not None and (is_checked or not self._chat.block)
         conversation.blocks = not wants_answer
-        question = Question(text, persona=self.persona, wants_answer=wants_answer)
+        question = Question(text, persona=self.persona, wants_answer=wants_answer, vars=self.vars)
         with conversation.whole_turn():
             return conversation.turn(question, lambda: self.submit(text), watches=wants_answer)
 

@@ -256,6 +256,9 @@ class Pool(Asker):
         persona = self._in_progress[-1].lane.tab.persona
         if self.breaker.tripped or self._shares_socket or self._new_context or not self.sharing.keeps_apart(persona):
             return
+        if self._in_progress[-1].job.question.vars:
+            # The page is loaded for the vars of its question, which is not known yet.
+            return
         while len(self._reserve) + len(self._in_progress) < self._pace.next_width:
             spare = self._reserve.count(persona)
             left = self._left[persona] - spare

@@ -48,7 +48,10 @@ class Sharing:
     def can_be_tried_with(self, question: Question) -> bool:
         known = self._known.get(question.persona)
         is_open = not (self.is_shared or self.keeps_apart(question.persona))
-        return is_open and known is not None and known[0].text != question.text
+        if not is_open or known is None:
+            return False
+        # A workspace that the server keeps for the user shows only where the two questions choose different ones.
+        return known[0].text != question.text and (known[0].vars != question.vars or not question.vars)
 
     def try_with(self, question: Question, lane: Lane, other: Lane, on_apart: Callable[[], None]) -> Retrieval:
         """Asks the question in `lane`, and tries what that does to `other`. The hits are as good as any others."""

@@ -1,6 +1,6 @@
 """Opens the chat in a browser context of its own, and brings it back to a fresh conversation."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
 from time import monotonic
@@ -39,6 +39,8 @@ class Tab:
         self.may_be_recorded = new_context is not None
         """Says whether a trace or a video may be made, which should show real input."""
         self.panel: ChatPanel | None = None
+        self.vars: Mapping[str, str] = {}
+        """The page object is given these before each load."""
         self.on_crash: Callable[[], None] = lambda: None
         self._config, self.shortcuts, self._login = config, shortcuts, identities.login_of(persona)
         self.chat, self._timeout = config.chat, config.settings.timeout / 1000
@@ -66,6 +68,7 @@ class Tab:
             panel.page.on("crash", lambda _: self.on_crash())
             block(context, self.chat.block, panel.conversation.agrees_to_block)
             panel.persona, panel.conversation.so_far = self.persona, self.shortcuts.so_far
+            panel.vars = self.vars
             panel.open()
         self.shortcuts.seconds_to_open = min(self.shortcuts.seconds_to_open, monotonic() - began)
         if self._login and self._login.signed_in:
@@ -88,6 +91,7 @@ class Tab:
                 context.clear_cookies()
             context.add_cookies(saved)
         with self._loading():
+            panel.vars = self.vars
             panel.open()
         return True
 

@@ -11,11 +11,11 @@ import httpx
 from recallwright.app.http import build_request, failure_of, note_status, open_client
 from recallwright.app.session import open_identities
 from recallwright.capture.exchange import Exchange
-from recallwright.capture.template import slots_in
 from recallwright.config.contract import Request
 from recallwright.config.loading import CONFIG_NAME, Config
 from recallwright.core.errors import CaptureError, RecallwrightError
 from recallwright.core.gold import DEFAULT_K
+from recallwright.core.template import slots_in
 from recallwright.files.reading import display_path
 from recallwright.scaffold.discover.draft import HINTS, ConfigDraft, Section
 from recallwright.scaffold.discover.hit_lists import HitList, find_candidates
