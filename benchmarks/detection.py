@@ -14,14 +14,10 @@ import httpx
 from detection_sets import SETS, Suite
 from harness import add_data_flag, judged
 
-from recallwright.core.hits import Retrieval
 from recallwright.demo.answer import NO_ANSWER
 from recallwright.demo.pipeline import FAULTS
-from recallwright.gate.judge import Judge
 from recallwright.gate.result import QueryResult
 from recallwright.gate.run import Run
-from recallwright.runs.compare import compare_runs
-from recallwright.triage.patterns import find_causes
 
 MOST_ASKINGS = 1.6
 # The stage that each fault changes.
@@ -41,24 +37,6 @@ OWNERS = {
     "tenant-leak": "isolation",
     "strict-filter": "first-stage",
     "uncited-answer": "generation",
-}
-# What triage should call each fault from the hits alone. The orphans are older revisions of live articles.
-CAUSES = {
-    "dot-product": {"missed candidates"},
-    "truncate-dimensions": {"another embedder"},
-    "rechunk": {"re-chunking"},
-    "encoder-swap": {"another embedder"},
-    "stale-edit": {"changed text", "re-indexed documents"},
-    "orphan": {"new documents", "near-duplicates"},
-    "mixed-models": {"mixed embeddings", "re-indexed documents"},
-    "duplicate-flood": {"near-duplicates"},
-    "low-ef": {"missed candidates"},
-    "split-identifiers": {"identifiers"},
-    "bad-reranker": {"reordered"},
-    "context-truncation": {"packing"},
-    "tenant-leak": {"isolation"},
-    "strict-filter": {"one tenant"},
-    "uncited-answer": {"generation"},
 }
 
 
@@ -107,24 +85,6 @@ def try_build(suite: Suite, name: str, url: str) -> Trial:
     return Trial(gate, audit, measured)
 
 
-def cause_from_hits(suite: Suite, run: Run) -> str | None:
-    """Judges the run again as if the app had no stages, no contract and no index to read."""
-    healthy = Run.model_validate_json((suite.folder / "first/run.json").read_bytes())
-    old, new = (
-        {
-            each.id: Retrieval(hits=each.hits, answer=each.retrieval.answer, citations=each.retrieval.citations)
-            for each in side.queries
-        }
-        for side in (healthy, run)
-    )
-    results = compare_runs(old, new, [each.gold for each in run.queries], Judge()).queries
-    if causes := find_causes(results):
-        return causes[0].name
-    # These two owners are causes in themselves. Any other names only a stage.
-    owners = Counter(each.triage.owner for each in results if each.triage and each.status == "fail")
-    return next((name for name in ("isolation", "generation") if owners[name] > owners.total() / 2), None)
-
-
 def count_ungrounded(url: str, queries: tuple[QueryResult, ...]) -> int:
     """The check to beat, which needs no labels: every answer cites retrieved chunks only, or abstains."""
     ungrounded = 0
@@ -147,12 +107,12 @@ def _is_grounded(client: httpx.Client, query: QueryResult) -> bool:
 
 
 def report_faults(suite: Suite, faults: list[str]) -> bool:
-    print("| Fault | Recall@5, points | Caught by | Owner | Triage named it | Cause from hits alone | Citations only |")
-    print("| --- | ---: | --- | --- | --- | --- | --- |")
+    print("| Fault | Recall@5, points | Caught by | Owner | Triage named it | Citations only |")
+    print("| --- | ---: | --- | --- | --- | --- |")
     tally: Counter[str] = Counter()
     for fault in faults:
         if reason := suite.inapplicable.get(fault):
-            print(f"| `{fault}` | | does not apply: {reason} | | | | |")
+            print(f"| `{fault}` | | does not apply: {reason} | | | |")
             continue
         with suite.serve("--fault", fault) as url:
             trial = try_build(suite, fault, url)
@@ -160,15 +120,12 @@ def report_faults(suite: Suite, faults: list[str]) -> bool:
         right, triaged = trial.owners[OWNERS[fault]], trial.owners.total()
         named = right > triaged / 2
         triage = f"{'yes' if named else '**no**'}, {right} of {triaged}" if triaged else "no query to triage"
-        cause = cause_from_hits(suite, trial.measured)
-        is_wrong = cause is not None and cause not in CAUSES[fault]
         cells = (
             f"`{fault}`",
             f"{trial.recall_change:+.1f}" + ("" if trial.measured is trial.gate else " †"),
             ", ".join(trial.alarms) or "**missed**",
             OWNERS[fault],
             triage,
-            f"**wrong: {cause}**" if is_wrong else cause or "none named",
             f"red, {ungrounded:,} answers" if ungrounded else "green",
         )
         print(f"| {' | '.join(cells)} |", flush=True)
@@ -179,17 +136,14 @@ def report_faults(suite: Suite, faults: list[str]) -> bool:
             queries=any(each.blocks and each.check != "contract" for each in trial.measured.findings),
             triaged=bool(triaged),
             named=named,
-            right=cause in CAUSES[fault],
-            wrong=is_wrong,
             citations=bool(ungrounded),
         )
     print(
         f"\nCaught: {tally['caught']} of {tally['tried']}; by `run` alone, {tally['gate']}; "
         f"by the queries alone, with no contract, {tally['queries']}; by the citations-only "
-        f"check, {tally['citations']}. Right owner: {tally['named']} of {tally['triaged']}. "
-        f"Cause from the hits alone: {tally['right']} right, {tally['wrong']} wrong."
+        f"check, {tally['citations']}. Right owner: {tally['named']} of {tally['triaged']}."
     )
-    return tally["tried"] - tally["caught"] <= suite.may_miss and not tally["wrong"]
+    return tally["tried"] - tally["caught"] <= suite.may_miss
 
 
 def report_rebuilds(suite: Suite, rebuilds: int) -> bool:

@@ -16,6 +16,7 @@ from recallwright.gate.policy import Policy
 from recallwright.gate.run import RunInfo
 from recallwright.gate.verdict import Observations, judge_run
 from recallwright.runs.accept import accept
+from recallwright.runs.assembly import assemble
 
 ANN = Signature(by="ann", reason="known gap")
 
@@ -39,6 +40,11 @@ def gate(*cases, policy=None, seen=None, **judging):
     results = [judge(gold, got(hits)) for gold, hits in cases]
     observed = Observations(**{"selected": [each.id for each in results], "results": results, **(seen or {})})
     return judge_run(RunInfo(scope=judge.scope), observed, judge)
+
+
+def assembled(results, config=None):
+    """The run of results that are already judged, with its explanations."""
+    return assemble(RunInfo(), Observations([each.id for each in results], results), Judge(), config)
 
 
 def baseline_of(*cases, signature=ANN, **judging):

@@ -11,7 +11,7 @@ from recallwright.gate.policy import Policy
 from recallwright.gate.repeats import severity, worst_of
 from recallwright.gate.result import Replay
 from recallwright.runs.accept import accept
-from recallwright.triage.stages import with_triage
+from recallwright.triage.explain import diagnose
 from tests.gating import ANN, baseline_of, blocking, gate, got, many, query, said
 
 GOOD = (query("good"), "a")
@@ -177,7 +177,7 @@ def test_a_context_that_nothing_holds_is_an_error():
 
 def test_a_loss_in_the_context_is_a_loss_to_the_baseline_and_to_triage():
     old = baseline_of(*packing(1, 1))
-    [result] = with_triage(gate(*packing(0, 1), baseline=old).queries, {})
+    [result] = diagnose(gate(*packing(0, 1), baseline=old)).queries
     assert Entry.of(result).loses_against(old.entries["q0"])
     assert (result.triage.owner, result.triage.evidence) == (
         "ranking",

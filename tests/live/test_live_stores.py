@@ -14,10 +14,9 @@ from recallwright.gate.contract_checks import unproven
 from recallwright.gate.judge import Judge
 from recallwright.stores import chroma, lancedb, qdrant
 from recallwright.stores.base import index_reader
-from recallwright.triage.explain import diagnose
 from tests.ann.conftest import ann, one_thread, synthetic, write_lines
 from tests.audited_site import site
-from tests.gating import query
+from tests.gating import assembled, query
 from tests.stores.vector_stores import WRITERS, add_to_chroma, chroma_server, install_large_clients
 
 __all__ = ["ann", "one_thread", "site", "synthetic", "write_lines"]
@@ -99,7 +98,7 @@ def test_a_snapshot_is_taken_from_the_store(site, kind, ann):
 def test_triage_finds_label_rot_in_the_store(site, kind):
     WRITERS[kind]("store", site.chunks[2:])
     lost = Judge()(query(mustRetrieve=["refunds"]), Retrieval(hits=(Hit("7#1", "7"),)))
-    [explained], _ = diagnose(load_config(site.configure(index(kind))), [lost])
+    [explained] = assembled([lost], load_config(site.configure(index(kind)))).queries
     assert "refunds is not in the index" in explained.triage.model_dump_json()
 
 

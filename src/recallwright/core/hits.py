@@ -7,6 +7,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from recallwright.core.encoding import is_garbled
 from recallwright.core.models import Record
 from recallwright.core.names import is_prose, text_id, without_credentials
 
@@ -103,6 +104,10 @@ class Retrieval(Record):
     def longest_hit(self) -> int | None:
         """Counts the characters of the longest hit. It is None where no text was captured."""
         return max((len(hit.text) for hit in self.hits if hit.text), default=None)
+
+    @property
+    def garbled(self) -> bool:
+        return any(is_garbled(hit.text) for hit in self.hits)
 
     @property
     def depth(self) -> int:

@@ -61,6 +61,8 @@ class Entry(Record):
     """The last rank kept, where the app returned more."""
     longest_hit: int | None = None
     """In characters, so that triage can tell that the corpus was re-chunked."""
+    garbled: bool = False
+    """Some hit's text was read in the wrong encoding, so triage does not take that for news."""
     usage: Usage | None = None
     askings: tuple[Asking, ...] = ()
     """The rates, from a run with `--repeat`. The ranks and recalls above are then the best that any asking had."""
@@ -113,9 +115,10 @@ class Entry(Record):
             varied=result.varied and bool(result.askings),
             cut_at=depth if result.retrieval.depth > depth else None,
             longest_hit=result.retrieval.longest_hit,
+            garbled=result.retrieval.garbled,
             usage=result.retrieval.usage,
             placeholder=gold.is_placeholder,
-            hits=_kept(result.hits, result.retrieval.unit, depth),
+            hits=kept_hits(result.hits, result.retrieval.unit, gold.k),
             searches=tuple(_kept(hits, result.retrieval.unit, depth) for hits in lists) if len(lists) > 1 else (),
         )
         return entry.with_askings(result.askings) if result.askings else entry
@@ -233,6 +236,7 @@ class Entry(Record):
             retrievers=self.retrievers if same_labels else {},
             context_recall=self.context_recall if same_labels else None,
             longest_hit=self.longest_hit,
+            garbled=self.garbled,
             usage=self.usage,
             askings=self.askings_for(query),
         )
@@ -311,6 +315,10 @@ class Entry(Record):
 
 def _picked(ranks: Ranks, places: Sequence[int | None]) -> Ranks:
     return tuple(None if at is None else ranks[at] for at in places)
+
+
+def kept_hits(hits: Hits, unit: Unit, k: int) -> Hits:
+    return _kept(hits, unit, max(k, _RANKS_KEPT))
 
 
 def _kept(hits: Hits, unit: Unit, depth: int) -> Hits:

@@ -6,6 +6,8 @@ from typing import Literal
 from recallwright.core.models import Record
 
 Level = Literal["fail", "error", "warn", "info"]
+CHANGES_TITLE = "What changed since the baseline"
+"""The title of the table that triage adds to a red run."""
 
 
 class Check(StrEnum):

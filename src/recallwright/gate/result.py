@@ -75,6 +75,7 @@ class Before(Record):
     retrievers: dict[str, float] = Field(default_factory=dict)
     context_recall: float | None = None
     longest_hit: int | None = None
+    garbled: bool = False
     usage: Usage | None = None
     askings: tuple[Asking, ...] = ()
     rate: Rate | None = None
@@ -91,6 +92,13 @@ class Triage(Record):
     owner: Owner
     evidence: str
     first_check: str
+
+
+class IndexNote(Record):
+    """What `audit.index` and `audit.source` show of a lost label."""
+
+    state: Literal["found", "rot", "orphans", "model"]
+    evidence: str = ""
 
 
 class Evidence(Record):
@@ -152,6 +160,7 @@ class QueryResult(Record):
     """Missing labels that `gate.rankSlack` lets pass."""
     masked: bool = False
     """A secret was removed from what the app returned, so it cannot be scored again."""
+    in_index: IndexNote | None = None
     triage: Triage | None = None
     evidence: Evidence | None = None
 

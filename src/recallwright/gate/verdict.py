@@ -43,8 +43,8 @@ class Observations:
         return [name for name in self.selected if name not in answered]
 
 
-def judge_run(info: RunInfo, seen: Observations, judge: Judge, explanations: Sequence[Finding] = ()) -> Run:
-    """Gives the verdict. `explanations` say what the failures have in common, and decide nothing."""
+def judge_run(info: RunInfo, seen: Observations, judge: Judge) -> Run:
+    """Gives the verdict."""
     results, policy = seen.results, judge.policy
     # A mean over the survivors would look like a measurement of the whole.
     whole = bool(results) and not seen.absent and all(result.measured for result in results)
@@ -63,7 +63,6 @@ def judge_run(info: RunInfo, seen: Observations, judge: Judge, explanations: Seq
     gaps = [*gaps_in(results, info, policy, gated), *contract_gaps(seen.contract)]
     findings = [
         *seen.findings,
-        *explanations,
         *_contract(seen),
         *_failures(seen),
         *_overridden(falls, results, judge),

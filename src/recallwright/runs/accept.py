@@ -16,7 +16,7 @@ from recallwright.gate.result import QueryResult
 from recallwright.gate.run import Run
 from recallwright.gate.weakening import asks_less
 from recallwright.runs.refusal import refusal, refuse_unmatched
-from recallwright.triage.rechunking import resizing
+from recallwright.triage.explain import has_outgrown
 
 # Without a signature, rates change only where chance explains the difference less often than this.
 _CLEAR_DIFFERENCE = 0.002
@@ -74,12 +74,12 @@ class _Offer:
     def needs_signature(self) -> bool:
         return self.is_miss or self.is_worse or self.is_overdue
 
-    def taken(self, signature: Signature | None, is_whole: bool, rechunked: bool) -> Entry | None:
+    def taken(self, signature: Signature | None, is_whole: bool, outgrown: bool) -> Entry | None:
         """Gives the entry to write, unless the previous one stays."""
         previous = self.previous
         if signature and self.needs_signature:
             return self.entry.model_copy(update={"accepted": signature})
-        if previous and not ((is_whole or self.is_new) and (rechunked or previous.outcome() != self.entry.outcome())):
+        if previous and not ((is_whole or self.is_new) and (outgrown or previous.outcome() != self.entry.outcome())):
             return None
         return self.entry.model_copy(
             update={"accepted": previous.accepted if previous and self.is_still_owed else None}
@@ -110,12 +110,12 @@ def accept(
     offers = _offers(results, entries, run, signature is not None, outcome.lacks_rates)
     has_fallen = _run_fell(run) or any(each.is_worse and not each.result.quarantined for each in offers)
     is_whole = bool(signature) or not has_fallen
-    rechunked = bool(resizing(run.queries))
+    outgrown = has_outgrown(run.queries)
     for offer in offers:
         name = offer.result.id
         if (refused := _list_of_refused(offer, run, outcome, signature is not None, name in only)) is not None:
             refused.append(name)
-        elif entry := offer.taken(signature, is_whole, rechunked):
+        elif entry := offer.taken(signature, is_whole, outgrown):
             entries[name] = entry
             (outcome.signed if signature and offer.needs_signature else outcome.recorded).append(name)
     if not only and not run.gold_files:

@@ -1,51 +1,35 @@
 """Labels that the hits all but satisfy: the name is spelt another way, or the quote is nearly there."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
+from recallwright.core.encoding import is_garbled
 from recallwright.core.hits import Hit
 from recallwright.core.labels import Label, Target, canonical, names, options_of
 from recallwright.core.passages import letters_of
 from recallwright.core.quotes import normalise
-from recallwright.core.wording import pluralize, shorten
-from recallwright.gate.result import QueryResult, Triage
-from recallwright.triage.cause import Cause, Results
+from recallwright.core.wording import shorten
+from recallwright.gate.result import QueryResult
 from recallwright.triage.renaming import PAGE_MARK, Case, Renaming, renaming_in
 
-CHECK_EXTRACTION = "Check how text is extracted from the documents: hyphens at line ends, spaces and columns."
-CHECK_EDITS = "If the document was edited, update the quote. If not, the index has an old version: ingest it again."
 # A short quote is nearly in almost any text.
 _FEWEST_LETTERS = 12
 _ALIKE = 0.8
 
 
-def respelt(results: Results) -> Cause | None:
-    """Names the rule by which the app's names differ from the labels', where there is one."""
-    # A chunk's id often has its document's name in it, so the documents go first.
-    for field in ("source", "id") if any(result.missing for result in results) else ():
-        cases = [[*_cases(result, field)] for result in results]
-        if field == "id" and _name_documents(results, {name for each in cases for name, _ in each}):
+def respelt(asked: Sequence[QueryResult], lost: Sequence[QueryResult]) -> Renaming | None:
+    """Finds the rule by which the app's names differ from the labels', if it accounts for half of the lost queries."""
+    lists = (hits for each in asked for hits in (each.hits, each.before.hits if each.before else ()))
+    documents = {hit.document for hits in lists for hit in hits}
+    for field in ("source", "id"):
+        cases = {each.id: [*_cases(each, field)] for each in asked}
+        # A chunk's id often has its document's name in it.
+        if field == "id" and any(name in documents for own in cases.values() for name, _ in own):
             break
-        renaming = renaming_in([case for each in cases for case in each])
-        members = [
-            result
-            for result, own in zip(results, cases, strict=True)
-            if renaming and result.missing and any(renaming.pairs.get(name) in returned for name, returned in own)
-        ]
-        if renaming and members:
-            return Cause("id mismatch", "label", renaming.explanation.rstrip("."), renaming.fix, members)
+        if renaming := renaming_in([case for own in cases.values() for case in own]):
+            found = sum(any(renaming.pairs.get(name) in got for name, got in cases[each.id]) for each in lost)
+            return renaming if 2 * found >= len(lost) else None
     return None
-
-
-def _name_documents(results: Results, labels: set[str]) -> bool:
-    lists = (hits for each in results for hits in (each.hits, each.before.hits if each.before else ()))
-    return any(hit.document in labels for hits in lists for hit in hits)
-
-
-def respelling(result: QueryResult) -> Renaming | None:
-    """Finds a name that differs only in spelling, which one query is enough to show."""
-    renaming = renaming_in([*_cases(result, "source")]) or renaming_in([*_cases(result, "id")])
-    return renaming if renaming and renaming.is_spelling else None
 
 
 def _cases(result: QueryResult, field: str) -> Iterator[Case]:
@@ -62,34 +46,20 @@ def _cases(result: QueryResult, field: str) -> Iterator[Case]:
             yield canonical(name), plain | {canonical(name)} if any(names(name, hit) for hit in top) else plain
 
 
-def nearly_quoted(result: QueryResult, label: Label) -> Triage | None:
-    """Shows how a hit of the label's document differs from the quote, where it all but contains it."""
+def nearly_quoted(result: QueryResult, label: Label) -> tuple[str, str] | None:
+    """Says in what a hit differs from the quote that it all but holds, and shows the difference."""
     for option in options_of(label):
         if not (isinstance(option, Target) and option.quote and len(letters_of(option.quote)) >= _FEWEST_LETTERS):
             continue
         for rank, hit in enumerate(result.retrieval.top(result.gold.k), 1):
             if names(option, hit) and (stretch := _likest_stretch(option.quote, hit)):
-                same_letters = letters_of(option.quote) in letters_of(stretch)
-                how = "only in spaces and punctuation" if same_letters else "in its words"
-                evidence = (
-                    f"{hit.source} is at rank {rank}, and its text differs from the quote {how}: "
+                how = "spacing" if letters_of(option.quote) in letters_of(stretch) else "words"
+                how = "encoding" if is_garbled(hit.text) and not stretch.isascii() else how
+                return how, (
+                    f"{hit.source} is at rank {rank}, and its text differs from the quote in its {how}: "
                     f'"{shorten(stretch, 160)}", where the label has "{shorten(option.quote, 160)}"'
                 )
-                advice = CHECK_EXTRACTION if same_letters else CHECK_EDITS
-                return Triage(owner="ingestion", evidence=evidence, first_check=advice)
     return None
-
-
-def changed_text(lost: Results) -> Iterator[Cause]:
-    """Says so where most of the lost labels are nearly in the hits."""
-    near = [(each, found) for each in lost for label in each.missing[:1] if (found := nearly_quoted(each, label))]
-    for name, advice in (("text extraction", CHECK_EXTRACTION), ("changed text", CHECK_EDITS)):
-        members = [result for result, found in near if found.first_check == advice]
-        if len(members) >= max(2, len(lost) / 2):
-            seen = (
-                f"in {len(members):,} of {pluralize(len(lost), 'query')} that lost a label, the quote is nearly there"
-            )
-            yield Cause(name, "ingestion", seen, advice, lost)
 
 
 def _likest_stretch(quote: str, hit: Hit) -> str | None:
