@@ -95,14 +95,20 @@ def test_the_audit_names_drift_in_the_index(config, fault, checks):
 @pytest.mark.parametrize(
     ("fault", "owner", "evidence", "pattern"),
     [
-        ("stale-edit", "ingestion", "no chunk of", None),
-        ("duplicate-flood", "ingestion", "crowded out", "near-duplicates"),
-        ("low-ef", "first-stage", "the dense retriever", None),
-        ("split-identifiers", "first-stage", "the lexical retriever", "identifiers"),
-        ("bad-reranker", "ranking", "was a candidate", "reordered"),
+        # The repository's baseline holds no scores, which would rule out the embedder.
+        ("stale-edit", "ingestion", "no chunk of", "edited documents or text extraction"),
+        ("duplicate-flood", "ingestion", "fit duplicates", "duplicates"),
+        ("low-ef", "first-stage", "the dense retriever", "another embedder, hybrid search or the vector search"),
+        ("split-identifiers", "first-stage", "the lexical retriever", "hybrid search"),
+        (
+            "bad-reranker",
+            "ranking",
+            "was a candidate",
+            "the reranker, another embedder, hybrid search or the vector search",
+        ),
         ("context-truncation", "ranking", "the context", None),
         ("tenant-leak", "isolation", "outside the scope", None),
-        ("strict-filter", "first-stage", "pool: absent", "one tenant"),
+        ("strict-filter", "first-stage", "pool: absent", "a filter"),
         ("uncited-answer", "generation", "which was not retrieved", None),
     ],
 )

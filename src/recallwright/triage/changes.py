@@ -22,7 +22,7 @@ _FALLS = {
     "overtaken": "passed by hits from below",
     "pushed": "pushed down by hits that are new to the list",
     "new": "pushed down by documents that the baseline never returned",
-    "lost-text": "in its place, without the quote",
+    "lost-text": "still there, but without the quote",
 }
 
 
@@ -115,7 +115,8 @@ def _list_length(both: Comparison) -> Change | None:
 
 def _variety(both: Comparison) -> Change | None:
     lists = {tuple((hit.id, hit.source) for hit in each.retrieval.top(each.gold.k)) for each in both.asked}
-    is_alike = len(lists) == 1 and len({each.gold.query for each in both.asked}) >= 3 and all(lists)
+    was_alike = len({tuple(hit.source for hit in pair.then) for pair in both.pairs}) == 1
+    is_alike = len(lists) == 1 and len({each.gold.query for each in both.asked}) >= 3 and all(lists) and not was_alike
     return Change(f"all {len(both.asked):,} questions got the same hits", 1, "alike") if is_alike else Change()
 
 
@@ -126,7 +127,7 @@ def _chunk_length(both: Comparison) -> Change | None:
         return None
     then, now = (percentile(side, 90) or 0 for side in zip(*known, strict=True))
     ratio = max(then, now) / min(then, now)
-    text = f"the longest hits have about {now:,.0f} characters, and had {then:,.0f}"
+    text = f"the longest hits have about {now:,.0f} characters, and had {then:,.0f} in the baseline"
     return Change() if ratio < 1.1 else Change(text, 1, "resized") if ratio >= 1.5 else Change(text, ratio - 1, "sized")
 
 

@@ -105,7 +105,7 @@ def _lost(result: QueryResult, label: Label, rank: int | None) -> Triage:
         return _found("agent", f"{where}: search {search} of {len(searches)} found it, and it was discarded")
     if not rank and (renaming := respelt([result], [result])) and renaming.is_spelling:
         return Triage(owner="label", evidence=renaming.explanation.rstrip("."), first_check=renaming.fix)
-    if not rank and (near := nearly_quoted(result, label)):
+    if not rank and (near := nearly_quoted(result, label)) and not (note and near[0] == "words"):
         return _found(*near)
     if note and note.state != "found" and not (note.state == "rot" and any([rank, *stages.values()])):
         return _found("index", note.evidence)
