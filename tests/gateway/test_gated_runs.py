@@ -128,6 +128,14 @@ def test_a_missing_source_is_named(suite):
     assert "capture.prompts.source: manual does not exist" in suite.run(status=2)
 
 
+@pytest.mark.parametrize(("name", "status", "words"), [("other", 0, "never be hits"), ("seats", 2, "has a label")])
+def test_a_document_that_cannot_be_read_is_named_and_is_no_loss(suite, name, status, words):
+    (suite.folder / f"docs/{name}.md").write_bytes(b"\x81\x8d\x00\xff")
+    printed = suite.run(status=status)
+    assert words in printed
+    assert f"{name}.md" in printed
+
+
 def test_an_app_that_goes_on_without_its_model_is_not_called_worse(replying):
     replying.app.key, replying.app.survives_errors = "none", True
     assert "3 model calls got no reply" in replying.run(status=2)
