@@ -131,8 +131,16 @@ def test_markup_that_the_app_left_out_does_not_cut_a_passage():
     assert letters_of(hit.text) == letters_of(SEATS)
 
 
-def test_neighbours_are_two_hits_where_the_prompt_parts_them():
-    assert names({"all": f"{REFUNDS}\n\n{BACKUPS}"}, f"[1] {REFUNDS}\n[2] {BACKUPS}") == ["all", "all"]
+@pytest.mark.parametrize("form", ["\n[2] ".join, "\n\n---\n\n".join, json.dumps, repr])
+def test_neighbours_are_hits_of_their_own_where_the_prompt_parts_them(form):
+    texts = [REFUNDS, BACKUPS, CHINESE]
+    found = find({"all": "\n\n".join(texts)}, form(texts))
+    assert [normalise(each.text) for each in found] == list(map(normalise, texts))
+
+
+def test_a_documents_own_rule_parts_nothing():
+    text = f"{REFUNDS}\n\n---\n\n{BACKUPS}"
+    assert names({"all": text}, text) == ["all"]
 
 
 @pytest.mark.parametrize("seed", range(20))

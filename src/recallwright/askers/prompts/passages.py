@@ -24,6 +24,8 @@ _LONGEST_EDIT = 200
 _LONGEST_MARKUP = 20
 
 _EDGE = re.compile(r"""[\n。:\[\]<>()"=|]|[.!?]\s""")
+# Apps part their passages by a rule, or as the strings of a list.
+_DIVIDER = re.compile(r"""[-=*_#]{3}[ \t]*\n|"\s*,\s*"|'\s*,\s*'|\}\s*,\s*\{""")
 _CLOSING = re.compile(r"[^\w\s]*")
 _SENTENCE_LINE = re.compile(r".*[.!?。][^\w\s]*")
 
@@ -39,8 +41,8 @@ class Prompt:
     def __init__(self, messages: Iterable[str]) -> None:
         self.text = prompt_text(messages)
         self.letters, self.places = letters_of(self.text), places_of(self.text)
-        marks = self.places.searchsorted([each.start() for each in _EDGE.finditer(self.text)])
-        self._edges: list[int] = [0, *marks.tolist(), len(self.letters)]
+        self.dividers = self._letters_after(_DIVIDER)
+        self._edges = [0, *self._letters_after(_EDGE), len(self.letters)]
 
     def trimmed(self, start: int, end: int, most: int) -> tuple[int, int]:
         """Drops the few letters by which a stretch reaches into the line or the sentence beside it."""
@@ -62,6 +64,10 @@ class Prompt:
             for found in re.finditer(re.escape(letters), self.letters):
                 marks[found.start() : found.end()] = b"\1" * len(letters)
         return marks
+
+    def _letters_after(self, pattern: re.Pattern[str]) -> list[int]:
+        places: list[int] = self.places.searchsorted([each.start() for each in pattern.finditer(self.text)]).tolist()
+        return places
 
 
 @dataclass(frozen=True)
@@ -98,7 +104,8 @@ class Passages:
         """
         ignored = prompt.marking(not_retrieved)
         joined = self._joined(prompt, self._longest(prompt))
-        matches = [each for each in joined if self._is_passage(prompt, each, ignored)]
+        parts = (part for each in joined for part in self._divided(prompt, each))
+        matches = [each for each in parts if self._is_passage(prompt, each, ignored)]
         bounds = [0, *(at for each in matches for at in (each.spans[0][0], each.spans[-1][1])), len(prompt.letters)]
         outside = [(start, max(start, end)) for start, end in zip(bounds[::2], bounds[1::2], strict=True)]
         around = "\n".join(prompt.between(*each) for each in outside)
@@ -146,6 +153,21 @@ class Passages:
             else:
                 matches.append(piece)
         return matches
+
+    def _divided(self, prompt: Prompt, match: _Match) -> Iterator[_Match]:
+        """Parts chunks that follow each other in a text, where the prompt has a divider that the text lacks."""
+        number = next(iter(match.shifts))
+        for at, (start, end) in enumerate(match.spans):
+            for cut in prompt.dividers[bisect_right(prompt.dividers, start) : bisect_left(prompt.dividers, end)]:
+                place = cut + match.shifts[number][at]
+                around = self._places(number)[max(place - 1, 0) : place + 1]
+                if len(around) == 2 and not _DIVIDER.search(self._texts[number].text, *around):
+                    before = {each: shifts[: at + 1] for each, shifts in match.shifts.items()}
+                    after = {each: shifts[at:] for each, shifts in match.shifts.items()}
+                    yield _Match([*match.spans[:at], (start, cut)], before)
+                    yield from self._divided(prompt, _Match([(cut, end), *match.spans[at + 1 :]], after))
+                    return
+        yield match
 
     def _is_passage(self, prompt: Prompt, match: _Match, ignored: bytearray) -> bool:
         """Leaves out what names a document without quoting it: a title, a heading, a path or a URL."""
