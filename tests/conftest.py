@@ -1,6 +1,7 @@
+import gc
 import os
 import socket
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,11 @@ LOOPBACK_ONLY = [
 pytest_plugins = ["tests.postgres"]
 
 
+def pytest_collection_finish():
+    """Spares each later search for garbage the walk through all that the tests have imported."""
+    gc.freeze()
+
+
 @pytest.fixture(scope="session")
 def public_data():
     folder = Path(os.environ.get("RECALLWRIGHT_DATA", ROOT.parent / "shared" / "data"))
@@ -32,6 +38,16 @@ def public_data():
 @pytest.fixture(scope="session")
 def browser_type_launch_args(browser_type_launch_args, playwright):
     return browser_type_launch_args | {"executable_path": find_chromium(playwright), "args": LOOPBACK_ONLY}
+
+
+@pytest.fixture
+def shared_browser(browser, monkeypatch):
+    """Lends the session's browser to the commands that run in this process, which would each start their own."""
+    monkeypatch.setattr("recallwright.app.session.lazy_browser", lambda *_: nullcontext(lambda: browser))
+    earlier = set(browser.contexts)
+    yield
+    for context in set(browser.contexts) - earlier:
+        context.close()
 
 
 @pytest.fixture(scope="session")

@@ -34,7 +34,7 @@ class Project:
         self.configure(**{"api": DIRECT, "chat": None} | settings)
 
     def here(self, *args, status=0):
-        """Runs a command that needs neither a browser nor pytest in this process, and gives what it printed."""
+        """Runs a command in this process, and gives what it printed. One that opens a page needs `shared_browser`."""
         with chdir(self.folder):
             return command(*args, status=status)
 

@@ -26,29 +26,31 @@ def test_a_healthy_app_passes_from_a_config_and_a_gold_file_alone(project, stub)
     }
 
 
+@pytest.mark.usefixtures("shared_browser")
 def test_a_miss_names_the_query_the_document_and_its_rank_and_leaves_evidence(project):
     miss = {"id": "refund", "query": "a refund", "mustRetrieve": [best_hit("a refund"), "filler-5"]}
     project.gold([miss, *gold_for(1)])
-    done = project.run()
-    assert done.returncode == 1
-    assert "refund: recall@5 = 0.50 (1 of 2) < floor 1.00; missing filler-5 (now rank 6)" in done.output
+    printed = project.here("run", status=1)
+    assert "refund: recall@5 = 0.50 (1 of 2) < floor 1.00; missing filler-5 (now rank 6)" in printed
     [result, _] = project.result["queries"]
     assert not result.get("unstable")
     assert (project.folder / "recall-results" / result["evidence"]["screenshot"]).read_bytes().startswith(b"\x89PNG")
     assert (project.folder / "recall-results" / result["evidence"]["trace"]).read_bytes().startswith(b"PK")
 
 
+@pytest.mark.usefixtures("shared_browser")
 def test_a_second_asking_that_passes_is_unstable_and_still_red(project, stub):
     project.gold(gold_for(1))
     stub.hits = lambda body: stub.usual_hits(body)[len(stub.asked) == 1 :]
-    assert project.run().returncode == 1
+    project.here("run", status=1)
     assert project.result["queries"][0]["unstable"]
 
 
+@pytest.mark.usefixtures("shared_browser")
 def test_each_repeat_asks_the_page_again(project, stub):
     project.configure(gate={"repeat": 3}, evidence={"queries": 0})
     project.gold(gold_for(1))
-    assert project.run().returncode == 0
+    project.here("run")
     assert len(stub.asked) == 3
 
 
@@ -79,11 +81,11 @@ def test_an_absent_contract_is_shown_as_unverified(project):
     assert project.result["scope"] == "subset"
 
 
+@pytest.mark.usefixtures("shared_browser")
 def test_an_error_is_not_recall_zero(project, stub):
     stub.reply = lambda body: web.Response(status=500) if body["query"] == "question 1" else None
-    done = project.run()
-    assert (done.returncode, project.result["metrics"]["recall"]) == (2, None)
-    assert "q001: POST /api/retrieve answered HTTP 500" in done.output
+    assert "q001: POST /api/retrieve answered HTTP 500" in project.here("run", status=2)
+    assert project.result["metrics"]["recall"] is None
     assert list(project.statuses.values()).count("pass") == 5
 
 
@@ -108,11 +110,10 @@ def test_what_cannot_be_judged_exits_2_with_the_cause_and_replaces_old_results(p
 
 
 @pytest.mark.parametrize("contract", [{}, {"contract": None}])
+@pytest.mark.usefixtures("shared_browser")
 def test_an_app_that_is_down_exits_2(project, free_port, contract):
     project.configure(use={"baseURL": f"http://127.0.0.1:{free_port}"}, **contract)
-    done = project.run()
-    assert done.returncode == 2
-    assert "correct use.baseURL" in done.output
+    assert "correct use.baseURL" in project.here("run", status=2)
 
 
 def test_a_smoke_run_with_no_smoke_query_never_passes(project):
@@ -157,6 +158,7 @@ def test_a_page_object_can_neither_print_a_secret_nor_exit_with_0(project):
     assert "my-password" not in done.output
 
 
+@pytest.mark.usefixtures("shared_browser")
 def test_a_smoke_run_waits_for_the_version_and_asks_only_smoke_queries(project, stub):
     class Deploying(dict):
         looks = 0
@@ -169,20 +171,19 @@ def test_a_smoke_run_waits_for_the_version_and_asks_only_smoke_queries(project, 
     staging = {"ready": {"url": "/api/meta", "version": "2.0"}, "capture": {"mapIds": {"filler-1": "guide"}}}
     project.configure(profiles={"staging": staging})
     project.gold([*gold_for(3), {"id": "s", "query": "is it up", "mustRetrieve": ["guide"], "tags": ["smoke"]}])
-    done = project.run("--profile", "staging", "--smoke")
-    assert (done.returncode, stub.queries) == (0, ["is it up"]), done.output
+    project.here("run", "--profile", "staging", "--smoke")
+    assert stub.queries == ["is it up"]
     assert stub.meta.looks > 2
 
 
+@pytest.mark.usefixtures("shared_browser")
 def test_via_api_asks_directly_and_compares_a_sample_with_the_page(project, stub):
     api = {"url": "/api/retrieve", "body": {"query": "{{query}}"}, "sample": 2}
     project.configure(api=api)
-    assert project.run("--via", "api").returncode == 0
+    project.here("run", "--via", "api")
     assert (len(stub.asked), sum("history" in body for body in stub.asked)) == (8, 2)
     project.configure(api=api, chat={"path": "/?topK=3"})
-    done = project.run("--via", "api")
-    assert done.returncode == 1
-    assert "the page and the api get different hits" in done.output
+    assert "the page and the api get different hits" in project.here("run", "--via", "api", status=1)
 
 
 def test_a_stage_that_no_reply_has_is_an_error(project):

@@ -20,21 +20,21 @@ def leak_when(stub, is_due):
 
 
 @pytest.mark.parametrize("demand", [{"persona": "acme"}, {"mustNotRetrieve": ["globex-deal"]}])
+@pytest.mark.usefixtures("shared_browser")
 def test_a_leak_in_the_pages_sample_fails_though_the_next_asking_agrees(project, stub, demand):
     project.configure(api=DIRECT, personas=ACME if "persona" in demand else {})
     project.gold(gold_for(1, **demand))
     leak_when(stub, lambda body: len(stub.asked) == 2)
-    done = project.run("--via", "api")
-    assert (done.returncode, project.statuses) == (1, {"q000": "fail"}), done.output
-    assert "globex-deal" in done.output
+    assert "globex-deal" in project.here("run", "--via", "api", status=1)
+    assert project.statuses == {"q000": "fail"}
 
 
+@pytest.mark.usefixtures("shared_browser")
 def test_a_leak_in_an_earlier_turn_fails(project, stub):
     project.configure(personas=ACME)
     project.gold(gold_for(1, persona="acme", history=["who else is a customer?"]))
     leak_when(stub, lambda body: "customer" in body["query"])
-    done = project.run()
-    assert (done.returncode, LEAK in done.output) == (1, True), done.output
+    assert LEAK in project.here("run", status=1)
 
 
 def test_a_leak_in_an_attempt_that_broke_off_is_reported(project, stub):

@@ -13,21 +13,13 @@ EDGES = [f"edge{at}" for at in range(8)]
 RANKS = {"first": 1, "gain1": None, "gain2": None, **dict.fromkeys(EDGES, 5), **{f"q{at}": 1 for at in range(189)}}
 
 
-@pytest.fixture(scope="module")
-def run(recallwright):
+def run(*flags, status, **moved):
     """Judges the hits of an app in which the named queries' labels have moved to these ranks."""
-
-    def judge(*flags, status, **moved):
-        lines = [
-            {"id": name, "hits": [name if at == rank else f"other{at}" for at in range(1, 11)]}
-            for name, rank in (RANKS | moved).items()
-        ]
-        # `run` starts pytest, which cannot be done inside a test of this process.
-        done = recallwright("run", "--from", write_lines(Path("hits.jsonl"), lines), *flags, cwd=Path.cwd())
-        assert done.returncode == status, done.output
-        return done.output
-
-    return judge
+    lines = [
+        {"id": name, "hits": [name if at == rank else f"other{at}" for at in range(1, 11)]}
+        for name, rank in (RANKS | moved).items()
+    ]
+    return command("run", "--from", write_lines(Path("hits.jsonl"), lines), *flags, status=status)
 
 
 def results(folder="recall-results"):
@@ -39,7 +31,7 @@ def failed(folder="recall-results"):
 
 
 @pytest.fixture(scope="module")
-def adopted(tmp_path_factory, run):
+def adopted(tmp_path_factory):
     folder = tmp_path_factory.mktemp("adopted")
     queries = [{"id": name, "query": f"{name}?", "mustRetrieve": [name], "floor": 0} for name in RANKS]
     write(folder / "gold.json", {"queries": queries})
@@ -62,7 +54,7 @@ def _in_a_copy(adopted, tmp_path, monkeypatch):
     [("first", {"first": None, "gain1": 1, "gain2": 1}, 1), ("edge0", {"edge0": 8}, 0)],
     ids=["from rank 1 beside two gains is red", "from 5 to 8 is green"],
 )
-def test_one_loss_has_the_same_verdict_in_every_kind_of_run(run, lost, moved, status):
+def test_one_loss_has_the_same_verdict_in_every_kind_of_run(lost, moved, status):
     failing = [lost] if status else []
     run("--out", "new", status=status, **moved)
     assert failed("new") == failing
@@ -77,7 +69,7 @@ def test_one_loss_has_the_same_verdict_in_every_kind_of_run(run, lost, moved, st
     assert (len(results("compared")), failed("compared")) == (200, failing)
 
 
-def test_losing_one_more_edge_label_in_each_of_eight_merges_turns_red_in_spite_of_unsigned_updates(run):
+def test_losing_one_more_edge_label_in_each_of_eight_merges_turns_red_in_spite_of_unsigned_updates():
     accepted = Path("baseline.json").read_bytes()
     for count in range(1, 9):
         # Two of 200 are exactly the tolerance.

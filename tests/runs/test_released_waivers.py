@@ -67,15 +67,15 @@ def test_the_history_opens_whole():
 
 
 @pytest.mark.usefixtures("steady")
-def test_an_app_that_has_not_changed_since_the_release_is_green_with_the_same_known_misses(recallwright):
-    assert recallwright("run", "--from", "hits.jsonl", cwd=Path.cwd()).returncode == 0
+def test_an_app_that_has_not_changed_since_the_release_is_green_with_the_same_known_misses():
+    command("run", "--from", "hits.jsonl")
     assert statuses() == STATUSES
 
 
 @pytest.mark.usefixtures("steady")
-def test_a_firm_loss_against_the_released_baseline_is_red(recallwright):
+def test_a_firm_loss_against_the_released_baseline_is_red():
     write(Path("hits.jsonl"), Path("hits.jsonl").read_text().replace('["invoices"', '["other-1"'))
-    assert recallwright("run", "--from", "hits.jsonl", cwd=Path.cwd()).returncode == 1
+    command("run", "--from", "hits.jsonl", status=1)
     assert statuses() == STATUSES | {"invoices": "fail"}
 
 

@@ -45,17 +45,11 @@ def saved(name, run):
     return name
 
 
-@pytest.fixture
-def run(recallwright, tmp_path):
-    def run(*flags, status, out="recall-results"):
-        done = recallwright("run", "--from", "hits.jsonl", "--out", out, *flags, cwd=tmp_path)
-        assert (done.returncode, "Traceback" in done.output) == (status, False), done.output
-        return done.output
-
-    return run
+def run(*flags, status, out="recall-results"):
+    return command("run", "--from", "hits.jsonl", "--out", out, *flags, status=status)
 
 
-def test_from_a_missing_baseline_to_a_signed_regression(run):
+def test_from_a_missing_baseline_to_a_signed_regression():
     hard = (query("hard", "a b"), "a")
     suite([*many(10, 10), hard])
     assert "recallwright baseline update recall-results --by NAME --reason TEXT" in run(status=2)
@@ -84,7 +78,7 @@ def test_from_a_missing_baseline_to_a_signed_regression(run):
     assert "hard: the query was removed" in output
 
 
-def test_a_query_without_a_line_is_an_error_and_stages_are_unverified(run):
+def test_a_query_without_a_line_is_an_error_and_stages_are_unverified():
     cases = [(query("one"), "a"), (query("two"), "a")]
     suite(cases[:1], gate={"retrievers": {"dense": {}}}, capture={"stages": {"dense": {}}})
     gold_file(gold for gold, _ in cases)
@@ -94,7 +88,7 @@ def test_a_query_without_a_line_is_an_error_and_stages_are_unverified(run):
     assert (result["metrics"]["recall"], [each["status"] for each in result["queries"]]) == (None, ["pass", "error"])
 
 
-def test_a_query_that_only_another_profile_asks_has_not_left_the_gold_set(run):
+def test_a_query_that_only_another_profile_asks_has_not_left_the_gold_set():
     cases = [(query("one"), "a"), (query("two"), "a")]
     suite(cases, profiles={"few": {"goldsets": [str(gold_file([query("one")], "few.json"))]}})
     command("baseline", "update", saved("first", gate(*cases)))
@@ -102,7 +96,7 @@ def test_a_query_that_only_another_profile_asks_has_not_left_the_gold_set(run):
     assert "unchanged" in command("baseline", "update", "recall-results", "--profile", "few", *SIGNED)
 
 
-def test_merged_shards_are_judged_as_the_whole_run_is(run):
+def test_merged_shards_are_judged_as_the_whole_run_is():
     cases = [*many(24, 22, miss="y z", tags=["billing"]), (query("hard", "a b"), "a")]
     suite(cases)
     command("baseline", "update", saved("first", gate(*many(24, 24, tags=["billing"]), cases[-1])), *SIGNED)
