@@ -58,6 +58,11 @@ def asking(ask):
     return lambda: nullcontext(SimpleNamespace(ask=ask))
 
 
+def without_refresh(page):
+    """Keeps the page from noticing a change by itself, as if the user's next key came first."""
+    page.route("**/api/version", lambda route: route.abort())
+
+
 @dataclass
 class Suite:
     folder: Path

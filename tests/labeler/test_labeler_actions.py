@@ -78,6 +78,12 @@ def demands(draft):
         ),
         ({"mustRetrieve": [ELSEWHERE]}, mark("notRelevant"), {"mustRetrieve": [ELSEWHERE], "notRelevant": [PASSAGE]}),
         ({"notRelevant": [WHOLE]}, mark("must", quote="Ask your manager."), {"mustRetrieve": [QUOTED]}),
+        (
+            {"mustRetrieve": ["refund", "z"], "grades": {"refund": 3, "z": 2}},
+            mark("mustNot"),
+            {"mustRetrieve": ["z"], "mustNotRetrieve": ["refund"], "grades": {"z": 2}},
+        ),
+        ({"tags": ["generated"]}, Set(type="set", tags=("smoke",)), {"tags": ["generated", "smoke"]}),
         ({"tags": ["a"], "maxRank": 2}, Set(type="set", max_rank=None), {"tags": ["a"]}),
     ],
 )
@@ -93,6 +99,7 @@ def test_an_action_changes_what_it_names(before, action, after):
         ({}, mark("mustNot", Hit(f"{MASK}-contract")), "hidden secret"),
         ({"mustNotRetrieve": [WHOLE]}, mark("must", quote="160 days"), "both forbidden and asked for"),
         ({"mustRetrieve": [{**WHOLE, "quote": "in another chunk"}]}, mark("mustNot"), "both forbidden and asked for"),
+        ({}, Set(type="set", quarantine={"by": "qa", "reason": "Slow", "until": "2020-01-31"}), "has passed"),
         ({"mustRetrieve": ["z"]}, Set(type="set", no_answer=True), "Remove its must-labels first"),
     ],
 )

@@ -94,10 +94,17 @@ def test_the_corpus_names_documents_as_the_app_does(serve, connect):
 
 def test_corpus_search_takes_any_script_and_no_syntax(suite, serve, connect):
     rows = [{"id": "退款-1", "text": "企业版的退款期限是六十天。"}, {"id": 7, "text": "Die Gebühr ist hoch."}]
+    rows.append({"id": "ar", "text": "استـــرداد خلال ٦٠ يوم"})
     (suite.folder / "docs.jsonl").write_text("\n".join(map(json.dumps, rows)))
     suite.configure(audit={"source": {"path": "docs.jsonl"}})
     api = connect(serve())
-    for text, found in [("期限", ["退款-1"]), ('GEBÜHR" NEAR( * -', ["7"]), ("?!", [])]:
+    for text, found in [
+        ("期限", ["退款-1"]),
+        ('GEBÜHR" NEAR( * -', ["7"]),
+        ("?!", []),
+        ("استرداد", ["ar"]),
+        ("60", ["ar"]),
+    ]:
         hits = api.post("find", json={"text": text, "source": "corpus"}).json()["hits"]
         assert [hit["id"] for hit in hits] == found
 

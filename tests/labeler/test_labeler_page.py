@@ -14,7 +14,7 @@ from recallwright.gate.judge import Judge
 from recallwright.gate.run import Run
 from recallwright.goldsets.file import load_queries
 from recallwright.runs.file import read_run, write_run
-from tests.labeler.conftest import asking
+from tests.labeler.conftest import asking, without_refresh
 
 AXE = Path(__file__).parents[2] / ".tools/npm/node_modules/axe-core/axe.min.js"
 REFUND = {"id": "refund", "query": "What is the refund window for enterprise plans?"}
@@ -94,6 +94,7 @@ def test_a_second_tab_gets_a_conflict_and_overwrites_nothing(suite, serve, label
     suite.write(queue=[REFUND])
     link = serve()
     labeller.open(link)
+    without_refresh(another_labeller.page)
     late = another_labeller.open(link)
     labeller.press("m")
     saved = suite.gold.read_bytes()
@@ -109,6 +110,7 @@ def test_a_second_tab_gets_a_conflict_and_overwrites_nothing(suite, serve, label
 
 
 def test_an_outside_edit_of_another_query_is_kept_and_announced(suite, serve, labeller):
+    without_refresh(labeller.page)
     suite.write(queue=[REFUND])
     page = labeller.open(serve())
     suite.write({"id": "theirs", "query": "Theirs?", "mustRetrieve": ["t"], "frozen": "v1:0"}, queue=[REFUND])
@@ -197,6 +199,12 @@ def test_a_failed_run_is_reviewed_miss_by_miss(suite, serve, labeller, failed_ru
     expect(page.locator("#progress-text")).to_contain_text("4 of 4 reviewed")
 
 
+def test_the_runs_hits_are_not_offered_for_a_question_that_was_reworded_since(suite, serve, labeller, failed_run):
+    suite.write(*(query | {"query": "Reworded?"} for query in suite.read()["queries"]))
+    page = labeller.open(serve(run=failed_run, opener=asking(lambda _: Retrieval(hits=[Hit("fresh")]))))
+    expect(page.locator(".hit h3")).to_have_text(["fresh"])
+
+
 def test_a_known_miss_comes_last_and_is_not_shown_as_a_new_failure(suite, serve, labeller, failed_run):
     run = read_run(failed_run)
     signed = {"status": "known-miss", "accepted": Signature(by="ops", reason="Not indexed yet")}
@@ -210,6 +218,7 @@ def test_a_known_miss_comes_last_and_is_not_shown_as_a_new_failure(suite, serve,
 
 
 def test_axe_finds_nothing_in_any_view(suite, serve, labeller, failed_run):
+    without_refresh(labeller.page)
     page = labeller.open(serve(run=failed_run))
     page.evaluate(AXE.read_text(encoding="utf-8"))
 

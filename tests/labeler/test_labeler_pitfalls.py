@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from recallwright.core.hits import Hit, Retrieval
-from tests.labeler.conftest import asking
+from tests.labeler.conftest import asking, without_refresh
 
 HITS = [
     Hit("refund#2", "refund", "Enterprise plans are refunded by bank transfer.", page=2),
@@ -41,6 +41,7 @@ def start(suite, serve, labeller, answering):
 
 @pytest.mark.parametrize(("key", "theirs"), [("e", {"query": "Theirs?"}), ("t", {"tags": ["theirs"]})])
 def test_a_field_drawn_before_someone_elses_change_cannot_overwrite_it(suite, start, labeller, answering, key, theirs):
+    without_refresh(labeller.page)
     page = start(FIRST)
     suite.write(FIRST | theirs)
     answering.clear()
@@ -104,6 +105,7 @@ def test_the_first_click_after_typing_counts(suite, start, labeller):
 
 
 def test_a_conflict_names_and_opens_its_own_query(suite, start, labeller):
+    without_refresh(labeller.page)
     page = start(FIRST, SECOND)
     suite.write(FIRST | {"tags": ["theirs"]}, SECOND)
     page.keyboard.type("mn")
@@ -117,10 +119,97 @@ def test_as_good_offers_the_missing_labels_and_accepts_only_that_passage(suite, 
     quoted = {"document": "refund", "quote": "within 60 days"}
     page = start(FIRST | {"mustRetrieve": ["x", quoted]})
     labeller.press("=")
-    expect(page.locator("#choices button")).to_have_text(["1 x", "2 refund: “within 60 days”"])
+    expect(page.locator("#choices button")).to_have_text(["1 x missing", "2 refund: “within 60 days” missing"])
     labeller.press("2")
     passage = {"document": "refund", "passage": HITS[0].text}
     assert suite.only_query()["mustRetrieve"] == ["x", {"anyOf": [quoted, passage]}]
+
+
+def test_as_good_asks_which_label_also_when_all_are_found(suite, start, labeller):
+    page = start(FIRST | {"mustRetrieve": [{"document": "refund", "page": 2}, "refund#2"]})
+    labeller.press("j", "=")
+    expect(page.locator("#choices button")).to_have_text(
+        ["1 refund page 2 found at rank 1", "2 refund#2 found at rank 1"]
+    )
+    labeller.press("1")
+    assert suite.only_query()["mustRetrieve"][1] == "refund#2"
+
+
+@pytest.mark.parametrize(
+    ("theirs", "hit"), [({"query": "New?"}, "New?"), ({"persona": "acme"}, "acme"), ({"vars": {"space": "hr"}}, "hr")]
+)
+def test_a_question_that_was_changed_elsewhere_is_asked_afresh(suite, serve, labeller, theirs, hit):
+    def ask(question):
+        return Retrieval(hits=[Hit(question.persona or question.vars.get("space") or question.text)])
+
+    suite.configure(personas={"acme": {}})
+    suite.write(FIRST, SECOND)
+    without_refresh(labeller.page)
+    labeller.open(serve(opener=asking(ask)))
+    labeller.press("n")
+    suite.write(FIRST | theirs, SECOND)
+    labeller.press("p", "s")
+    assert suite.read()["queries"][0]["shouldRetrieve"] == [hit]
+
+
+def test_an_idle_page_takes_in_an_import_and_a_reload_stays_in_the_queue(suite, start, labeller):
+    page = start()
+    suite.write(queue=[{"query": "One?"}, {"query": "Two?"}])
+    expect(page.locator("#rows li")).to_have_text(["One?", "Two?"], timeout=30_000)
+    labeller.press("Escape", "n", "m")
+    page.reload()
+    labeller.settle()
+    expect(page.locator("h1")).to_have_text("One?")
+    expect(page.locator("[data-tab=queue]")).to_have_attribute("aria-pressed", "true")
+
+
+def test_text_that_could_not_be_saved_stays_in_its_field(suite, start, labeller):
+    page = start(FIRST, SECOND)
+    page.route("**/api/edit", lambda route: route.abort())
+    labeller.enter("e", "Reworded?")
+    labeller.press("n", "p")
+    expect(page.locator("#query-text")).to_have_value("Reworded?")
+    page.unroute("**/api/edit")
+    labeller.press("e", "Enter")
+    expect(page.locator("#saving")).to_have_text("All saved")
+    page.fill("#vars-text", "space = a=b")
+    labeller.press("Control+Enter")
+    expect(page.locator("#facts")).to_contain_text("space = a=b")
+    assert suite.read()["queries"][0].items() >= {"query": "Reworded?", "vars": {"space": "a=b"}}.items()
+
+
+def test_the_enter_that_ends_a_composition_saves_nothing(suite, start, labeller):
+    page = start(FIRST)
+    browser = page.context.new_cdp_session(page)
+    enter = {"type": "rawKeyDown", "key": "Enter", "windowsVirtualKeyCode": 229}
+    for key, field in (("/", "#ask"), ("e", "#query-text")):
+        labeller.press("Escape", key)
+        browser.send("Input.imeSetComposition", {"text": "たい", "selectionStart": 2, "selectionEnd": 2})
+        browser.send("Input.dispatchKeyEvent", enter)
+        page.keyboard.insert_text("退款")
+        browser.send("Input.dispatchKeyEvent", enter)  # Safari sends it after the composition has ended.
+        labeller.settle()
+        expect(page.locator(field)).to_be_focused()
+    assert suite.read() == {"formatVersion": 1, "queries": [FIRST]}
+    labeller.press("Enter")
+    assert suite.only_query()["query"] == "退款"
+
+
+def test_a_quote_starts_below_the_heading(suite, serve, labeller):
+    text = "## 2. How long do refunds take?\n\n- Refunds arrive in a week.\n\nAsk us."
+    suite.write(queue=[{"query": "How long do refunds take?"}])
+    labeller.open(serve(opener=asking(lambda _: Retrieval(hits=[Hit("a", "a", text)]))))
+    labeller.press("q", "m")
+    assert suite.only_query()["mustRetrieve"] == [{"document": "a", "quote": "Refunds arrive in a week."}]
+
+
+def test_search_says_what_it_does_not_show_and_reads_arabic_as_typed(start, labeller):
+    many = ({"id": f"q{at}", "query": f"Common {at}?", "mustRetrieve": ["x"]} for at in range(320))
+    page = start(*many, FIRST | {"query": "استـــرداد خلال ٦٠ يوم"})
+    page.fill("#search", "common")
+    expect(page.locator("#rows-note")).to_contain_text("1 to 300 of 320 matches are shown")
+    page.fill("#search", "استرداد 60")
+    expect(page.locator("#rows-note")).to_have_text("1 match.")
 
 
 def test_the_slash_that_an_empty_set_asks_for_is_not_part_of_the_question(suite, start, labeller):

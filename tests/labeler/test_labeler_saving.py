@@ -122,6 +122,14 @@ def test_undo_gives_back_the_same_bytes(editor, name, action):
     assert editor.path.read_bytes() == before
 
 
+@pytest.mark.parametrize("action", [Set(type="set", tags=("smoke",)), Confirm(type="confirm"), mark("b", "should")])
+def test_no_action_blesses_an_edit_by_hand(editor, action):
+    edit_by_hand(editor, '"m"\n', '"other"\n')
+    act(editor, "m", action)
+    with pytest.raises(RecallwrightError, match="changed after being frozen"):
+        load_queries([editor.path])
+
+
 def test_undo_does_not_bless_an_edit_by_hand(editor):
     edit_by_hand(editor, '"m"\n', '"other"\n')
     undo(editor, act(editor, "m", mark("b")))

@@ -100,4 +100,6 @@ def _all_of(phrases: Sequence[str]) -> str:
 
 
 def _spaced(text: str) -> str:
-    return _UNSPACED.sub(r" \g<0> ", normalise(text))
+    """Also leaves out the tatweel that stretches Arabic words, and reads the digits of every script alike."""
+    plain = re.sub(r"[^\D0-9]", lambda digit: str(int(digit[0])), normalise(text).replace("\u0640", ""))
+    return _UNSPACED.sub(r" \g<0> ", plain)

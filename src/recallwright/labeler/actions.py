@@ -1,12 +1,13 @@
 """What the page can do to a query. An action changes only the labels that it names, so none is dropped unseen."""
 
 from collections.abc import Sequence
+from datetime import date
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from recallwright.core.errors import RecallwrightError
-from recallwright.core.gold import Quarantine
+from recallwright.core.gold import Quarantine, Vars
 from recallwright.core.hits import Hit
 from recallwright.core.labels import AnyOf, Label, Target, describe, key_of, names, options_of, rank_of, same_name
 from recallwright.core.models import Count, Id, Model, Share, Text
@@ -150,6 +151,7 @@ class Set(Model):
     history: tuple[Text, ...] = Field(default=(), max_length=50)
     tags: tuple[Id, ...] = ()
     persona: Id | None = None
+    vars: Vars = Field(default_factory=dict)
     k: Count | None = None
     max_rank: Count | None = None
     floor: Share | None = None
@@ -160,7 +162,13 @@ class Set(Model):
     def apply(self, draft: EditableQuery) -> EditableQuery:
         if self.no_answer and draft.must_retrieve:
             raise RecallwrightError("A query with a must-label has an answer. Remove its must-labels first.")
-        return draft.changed(**{name: getattr(self, name) for name in self.model_fields_set - {"type"}})
+        if self.quarantine and not self.quarantine.holds_on(date.today()):
+            raise RecallwrightError(f"{self.quarantine.until} has passed. Choose today or a later day.")
+        fields = {name: getattr(self, name) for name in self.model_fields_set - {"type"}}
+        if "tags" in fields and GENERATED in draft.tags:
+            # Only Accept takes that tag away.
+            fields["tags"] = tuple(dict.fromkeys((GENERATED, *self.tags)))
+        return draft.changed(**fields)
 
 
 class Confirm(Model):

@@ -5,7 +5,7 @@ import json
 from typing import Any, Literal, Self
 
 from recallwright.core.gold import GoldQuery, QueuedQuestion
-from recallwright.core.labels import Label
+from recallwright.core.labels import Label, describe, options_of
 from recallwright.core.models import Id
 from recallwright.core.validation import validate
 
@@ -56,8 +56,11 @@ class EditableQuery(QueuedQuestion):
         return self.model_copy(update=fields)
 
     def with_labels(self, labels: list[Graded]) -> Self:
+        """Replaces the labels. The gain in nDCG of a name goes once no label asks for that name."""
+        gone = _wanted_names(self.labels) - _wanted_names(labels)
         return self.changed(
-            **{name: tuple(label for each, label in labels if each == grade) for grade, name in _FIELDS.items()}
+            grades={name: gain for name, gain in self.grades.items() if name not in gone},
+            **{name: tuple(label for each, label in labels if each == grade) for grade, name in _FIELDS.items()},
         )
 
     def as_query(self) -> GoldQuery:
@@ -68,3 +71,7 @@ class EditableQuery(QueuedQuestion):
 
     def _written(self, *left_out: str) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_defaults=True, exclude=set(left_out))
+
+
+def _wanted_names(labels: list[Graded]) -> set[str]:
+    return {describe(option) for grade, label in labels if grade in ("must", "should") for option in options_of(label)}

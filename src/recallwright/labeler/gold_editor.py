@@ -34,6 +34,10 @@ class Contents:
     def draft(self, name: str) -> EditableQuery | None:
         return EditableQuery.of(self.entries[name], name) if name in self.entries else None
 
+    def is_sealed(self, draft: EditableQuery) -> bool:
+        """Says whether the query is frozen, and demands what it did then."""
+        return draft.complete and self.gold.resolve(draft.as_query()).digest() == draft.frozen
+
     def place_in_queue(self, name: str) -> int | None:
         return next((at for at, entry in enumerate(self.gold.queue) if entry is self.entries.get(name)), None)
 
@@ -83,12 +87,13 @@ class GoldEditor:
                 return self._put(contents, name, None)
             if edited.revision == revision and not isinstance(action, Confirm):
                 return Saved(name, contents, contents)
-            # Tags and a quarantine say nothing about whether the labels are right. Unsigned, init's query is dropped.
+            # Tags and a quarantine say nothing about whether the labels are right.
             judged = edited.changed(tags=draft.tags, quarantine=draft.quarantine).revision != revision
-            if judged or isinstance(action, Confirm | Accept) or (draft.complete and draft.as_query().is_placeholder):
+            if judged or isinstance(action, Confirm | Accept):
                 now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
                 edited = edited.changed(labelled=Labelled(by=self.by, at=now))
-            if edited.complete and contents.gold.resolve(edited.as_query()).digest() != edited.frozen:
+            # A query that was edited by hand after freezing stays refused, until someone freezes it knowingly.
+            if contents.is_sealed(draft) and not contents.is_sealed(edited):
                 edited = edited.changed(frozen=None)
             return self._put(contents, name, edited)
 
@@ -143,7 +148,7 @@ class GoldEditor:
         reserved = taken | {entry.id for entry in gold.queue if entry.id}
         for entry in gold.queue:
             own = entry.id if entry.id not in taken else None
-            name = own or derive_id(entry.query, entry.history, entry.persona, reserved)
+            name = own or derive_id(entry.query, entry.history, entry.persona, reserved, entry.vars)
             entries[name] = entry
             taken.add(name)
             reserved.add(name)

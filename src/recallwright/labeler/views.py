@@ -15,23 +15,29 @@ from recallwright.goldsets.edit import GENERATED
 from recallwright.goldsets.similar import gist
 from recallwright.labeler.actions import speaks_of, text_of
 from recallwright.labeler.editable import EditableQuery, Grade
-from recallwright.labeler.gold_editor import Contents
+from recallwright.labeler.gold_editor import Contents, Entry
 from recallwright.labeler.review import Reason, Review
 
 State = Literal["queued", "draft", "frozen", "altered"]
 _gist = lru_cache(maxsize=100_000)(gist)
 
 
-class Row(Model):
+class Asked(Model):
+    """Holds all that decides which hits come back."""
+
+    query: str
+    history: tuple[str, ...]
+    persona: str | None
+    vars: dict[str, str]
+    k: int
+
+
+class Row(Asked):
     """A query without its hits: enough to list it, search for it and draw its settings."""
 
     id: str
     revision: str
-    query: str
-    history: tuple[str, ...]
-    persona: str | None
     tags: tuple[str, ...]
-    k: int
     own_k: int | None
     floor: float
     own_floor: float | None
@@ -106,6 +112,7 @@ def row_of(contents: Contents, name: str, review: Review | None) -> Row:
         query=entry.query,
         history=entry.history,
         persona=entry.persona,
+        vars=entry.vars,
         tags=entry.tags,
         k=entry.k or contents.gold.k,
         revision=draft.revision,
@@ -144,9 +151,11 @@ def view_of(contents: Contents, row: Row, retrieval: Retrieval | None, found: Hi
 
 
 def _twins(contents: Contents, row: Row) -> tuple[str, ...]:
-    asked = (_gist(row.query), row.history, row.persona)
-    others = ((name, entry) for name, entry in contents.entries.items() if name != row.id)
-    return tuple(name for name, entry in others if (_gist(entry.query), entry.history, entry.persona) == asked)
+    def asked(entry: Row | Entry) -> object:
+        return _gist(entry.query), entry.history, entry.persona, entry.vars
+
+    own = asked(row)
+    return tuple(name for name, entry in contents.entries.items() if name != row.id and asked(entry) == own)
 
 
 def _label_view(grade: Grade, label: Label, retrieval: Retrieval | None, k: int) -> LabelView:

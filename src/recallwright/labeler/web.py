@@ -8,11 +8,12 @@ from typing import Any, Literal
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from recallwright.audit.command import open_source
 from recallwright.config.loading import Config
 from recallwright.core.errors import RecallwrightError
+from recallwright.core.gold import Vars
 from recallwright.core.hits import Hit, Hits, Retrieval
 from recallwright.core.models import Count, Id, Model, Text
 from recallwright.core.question import Question
@@ -27,7 +28,7 @@ from recallwright.labeler.editable import EditableQuery
 from recallwright.labeler.gold_editor import ConflictError, Contents, GoldEditor, Saved
 from recallwright.labeler.guard import Guard, refuse
 from recallwright.labeler.review import Review
-from recallwright.labeler.views import Row, View, row_of, view_of
+from recallwright.labeler.views import Asked, Row, View, row_of, view_of
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,7 @@ class Ask(Message):
     query: Text
     history: tuple[Text, ...] = ()
     persona: Id | None = None
+    vars: Vars = Field(default_factory=dict)
     k: Count
 
 
@@ -119,6 +121,7 @@ class Freeze(Message):
 
 
 class Recorded(Model):
+    asked: Asked
     retrieval: Retrieval
     triage: Triage | None
     accepted: str | None
@@ -186,6 +189,10 @@ def _gold_routes(session: Session) -> APIRouter:
     def overview() -> Overview:
         return overview_of(editor.read())
 
+    @router.get("/version")
+    def version() -> str:
+        return editor.read().version
+
     @router.post("/look")
     def look(request: Look) -> Reply:
         contents = editor.read()
@@ -228,7 +235,7 @@ def _hit_routes(session: Session) -> APIRouter:
                 f"{request.persona} is not a persona in {display_path(config.path)}. "
                 f"{choose_from(request.persona, personas)}"
             )
-        question = Question(request.query, request.history, request.persona, request.k)
+        question = Question(request.query, request.history, request.persona, request.k, vars=request.vars)
         return config.secrets.redact(session.asker.ask(question))
 
     @router.post("/recorded")
@@ -236,8 +243,13 @@ def _hit_routes(session: Session) -> APIRouter:
         case = session.review.cases.get(request.id) if session.review else None
         if case is None:
             raise RecallwrightError(f"The run has nothing to review for {request.id}.")
-        accepted = case.result.accepted
-        return Recorded(retrieval=case.retrieval, triage=case.result.triage, accepted=accepted and str(accepted))
+        result = case.result
+        return Recorded(
+            asked=Asked(**{name: getattr(result.gold, name) for name in Asked.model_fields}),
+            retrieval=case.retrieval,
+            triage=result.triage,
+            accepted=result.accepted and str(result.accepted),
+        )
 
     @router.post("/find")
     def find(request: Find) -> Found:

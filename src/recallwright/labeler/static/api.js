@@ -1,10 +1,11 @@
 const link = () => new URLSearchParams(location.hash.slice(1));
 
-export const linkedQuery = () => link().get("query");
+export const linkedPlace = () => ({ id: link().get("query"), tab: link().get("list") });
 
-/** Lets a reload come back to the same query. */
-export function linkTo(id) {
+/** Lets a reload come back to the same query, in the same list. */
+export function linkTo(id, tab) {
   const parts = link();
+  parts.set("list", tab);
   if (id) parts.set("query", id);
   else parts.delete("query");
   history.replaceState(null, "", `#${parts}`);
@@ -37,7 +38,8 @@ const REMEMBERED = 50;
 const asked = new Map();
 let line = Promise.resolve();
 
-export const questionOf = ({ query, history, persona, k }) => JSON.stringify({ query, history, persona, k });
+export const questionOf = ({ query, history, persona, vars, k }) =>
+  JSON.stringify({ query, history, persona, vars, k });
 
 /**
  * Remembers recent questions, so that going back, or to one that was asked ahead, takes no time. Questions go one at a

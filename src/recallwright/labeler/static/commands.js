@@ -1,7 +1,7 @@
 /** Every command and its keys. The help dialog is drawn from this table. */
 
 import { offerFreeze, offerQuarantine } from "./dialogs.js";
-import { $ } from "./dom.js";
+import { $, isComposing } from "./dom.js";
 import {
   deleteQuery,
   discard,
@@ -125,7 +125,7 @@ function keyOf(event) {
 }
 
 export function onKey(event) {
-  if (event.isComposing || document.querySelector("dialog[open]")) return;
+  if (isComposing(event) || document.querySelector("dialog[open]")) return;
   if (event.target.matches("input:not([type=checkbox]), textarea")) return;
   // A list keeps its arrows. A letter there would pick another entry, so it stays a command.
   if (event.target.matches("select") && event.key.length > 1) return;

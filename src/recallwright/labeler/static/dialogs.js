@@ -15,7 +15,13 @@ function askWith(id, answer) {
 
 export function chooseLabel(labels, answer) {
   const button = (label, index) =>
-    element("button", { value: label.key, dir: "auto" }, element("kbd", {}, `${index + 1}`), ` ${nameOf(label)}`);
+    element(
+      "button",
+      { value: label.key, dir: "auto" },
+      element("kbd", {}, `${index + 1}`),
+      ` ${nameOf(label)} `,
+      element("span", { className: "quiet" }, label.found ? `found at rank ${label.rank}` : "missing"),
+    );
   $("choices").replaceChildren(...labels.map(button));
   $("choosing").onkeydown = (event) => {
     if (!/^[1-9]$/.test(event.key)) return;
@@ -28,15 +34,19 @@ export function chooseLabel(labels, answer) {
 export function offerQuarantine() {
   const { open } = state;
   const { quarantine, basis } = openRow();
-  $("quarantine-reason").value = quarantine?.reason ?? "";
-  $("quarantine-until").value = quarantine?.until ?? "";
+  const shown = open.unsavedQuarantine ?? quarantine;
+  $("quarantine-reason").value = shown?.reason ?? "";
+  $("quarantine-until").value = shown?.until ?? "";
+  $("quarantine-until").min = new Date().toLocaleDateString("sv"); // Swedish dates are ISO's.
   $("quarantine-end").hidden = !quarantine;
   askWith("quarantining", (choice) => {
     const [reason, until] = [$("quarantine-reason").value, $("quarantine-until").value];
+    const keep = () => (open.unsavedQuarantine = { reason, until });
+    open.unsavedQuarantine = null;
     if (choice === "end") edit({ type: "set", quarantine: null }, "Ended the quarantine.", { open, basis });
     else {
       const action = { type: "set", quarantine: { by: state.overview.by, reason, until } };
-      edit(action, `Quarantined until ${until}.`, { open, basis, typed: reason });
+      edit(action, `Quarantined until ${until}.`, { open, basis, typed: reason, keep });
     }
   });
 }

@@ -32,3 +32,6 @@ export const shorten = (text, most = 300) => (text.length > most ? `${text.slice
 export const GRADES = { must: "Must", should: "Should", mustNot: "Must not", notRelevant: "Irrelevant" };
 
 export const focusHits = () => ($("hits").querySelector("[aria-current]") ?? $("main")).focus();
+
+/** Says whether an input method has the key. Safari ends the composition first, and then only the code tells. */
+export const isComposing = (event) => event.isComposing || event.keyCode === 229;

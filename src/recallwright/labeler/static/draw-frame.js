@@ -87,9 +87,11 @@ function drawList() {
   if (redraw($("rows"), lines, () => lines.map(line))) {
     $("rows").querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
   }
-  const more = all.length > lines.length ? `${lines.length} of ${all.length} are shown. Search to see others.` : "";
-  const matches = `${count(all.length, "match", "matches")}.`;
-  setText("rows-note", isSearching ? matches : all.length ? more : EMPTY[state.tab]);
+  const total = isSearching ? count(all.length, "match", "matches") : count(all.length, "query", "queries");
+  const part = `${first + 1} to ${first + lines.length} of ${total} are shown.`;
+  const more = `${part} ${isSearching ? "Add a word" : "Search"} to narrow them, or go on with N.`;
+  const whole = isSearching ? `${total}.` : all.length ? "" : EMPTY[state.tab];
+  setText("rows-note", all.length > lines.length ? more : whole);
 }
 
 function markOf(row) {

@@ -3,7 +3,7 @@
 import { $, count, setText } from "./dom.js";
 import { drawReview } from "./draw-review.js";
 import { wordsOf } from "./quoting.js";
-import { rowsOf, shownHits, state } from "./state.js";
+import { rowsOf, shownHits, state, varsOf } from "./state.js";
 
 const STATES = { queued: "In the queue", draft: "Draft", frozen: "Frozen", altered: "Edited by hand after freezing" };
 const NO_HITS = [];
@@ -22,6 +22,7 @@ export function drawQuery() {
   const facts = row && [
     STATES[row.state],
     row.persona && `as ${row.persona}`,
+    ...varsOf(row),
     row.count && `asked ${count(row.count, "time")}`,
     row.quarantine && `quarantined until ${row.quarantine.until}`,
     row.id,

@@ -4,7 +4,7 @@ import { $, element, GRADES, redraw, setText, shorten } from "./dom.js";
 import { nameOf, removeLabel, toggleTag } from "./editing.js";
 import { drawFields } from "./fields.js";
 import { find } from "./navigation.js";
-import { state } from "./state.js";
+import { ownTags, state } from "./state.js";
 
 const TAGS_OFFERED = 8;
 
@@ -85,6 +85,6 @@ function drawSettings(view) {
 
 function commonTags() {
   const uses = new Map();
-  for (const row of state.rows.values()) for (const tag of row.tags) uses.set(tag, (uses.get(tag) ?? 0) + 1);
+  for (const row of state.rows.values()) for (const tag of ownTags(row)) uses.set(tag, (uses.get(tag) ?? 0) + 1);
   return [...uses.keys()].sort((a, b) => uses.get(b) - uses.get(a)).slice(0, TAGS_OFFERED).sort();
 }

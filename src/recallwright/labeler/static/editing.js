@@ -1,9 +1,9 @@
 /** The actions that write the gold file. */
 
-import { call, questionOf } from "./api.js";
+import { call } from "./api.js";
 import { chooseLabel } from "./dialogs.js";
 import { $, count, GRADES, shorten } from "./dom.js";
-import { askApp, following, next, show } from "./navigation.js";
+import { following, next, show } from "./navigation.js";
 import { clearSelection, selectedQuote } from "./quoting.js";
 import { adopt, isReviewing, list, openRow, say, state } from "./state.js";
 import { absorb, exchange, inTurn } from "./sync.js";
@@ -14,7 +14,7 @@ const save = (task, options) => inTurn(task, { saves: true, ...options });
  * Edits the query as it was drawn: now, or when a field or a dialog took its `basis`.
  * `action` may be a function of the query as it stands once the earlier keys have had their turn.
  */
-export function edit(action, summary, { open = state.open, basis = openRow(open)?.basis, typed } = {}) {
+export function edit(action, summary, { open = state.open, basis = openRow(open)?.basis, typed, keep } = {}) {
   const row = openRow(open);
   const task = async () => {
     const before = openRow(open) ?? row;
@@ -23,20 +23,13 @@ export function edit(action, summary, { open = state.open, basis = openRow(open)
     if (!reply.undo) return;
     state.undo.push({ id: open.id, undo: reply.undo, summary });
     state.notice = summary + consequence(before, reply.view);
-    if (reply.view && questionOf(before) !== questionOf(reply.view)) askAfresh(open);
   };
-  return save(task, { about: () => row, typed });
+  return save(task, { about: () => row, typed, keep });
 }
 
 function consequence(before, after) {
   if (before.state !== "queued" && after?.state === "queued") return " It waits in the queue for a must-label.";
   return before.state === "frozen" && after?.state === "draft" ? " The query is a draft again." : "";
-}
-
-/** Hits for other wording or another persona must not be scored as this query's, even if asking fails. */
-function askAfresh(open) {
-  Object.assign(open, { retrieval: null, view: { ...open.view, score: null } });
-  if (open === state.open) askApp(open);
 }
 
 /** The selected quote and its hit, or else the hit under the cursor. Only a hit that is on screen can be chosen. */
@@ -77,10 +70,10 @@ export function equate() {
   const join = (key) => edit({ type: "equate", key, ...choice }, summary, { open, basis });
   inTurn(() => {
     const musts = open.view?.labels.filter((label) => label.grade === "must") ?? [];
-    const missing = musts.filter((label) => !label.found);
     if (!musts.length) throw new Error("There is no must-label for this hit to stand in for. Press M.");
-    if (missing.length > 1) chooseLabel(missing, join);
-    else join((missing[0] ?? musts.at(-1)).key);
+    // Joining the wrong label would let one hit stand in for something else, so it is never guessed.
+    if (musts.length > 1) chooseLabel(musts.sort((a, b) => a.found - b.found), join);
+    else join(musts[0].key);
   });
 }
 
@@ -150,7 +143,6 @@ export function undo() {
     state.notice = `Undone. ${step.summary.replace(" U brings it back.", "")}`;
     if (!open.view) show(state.undo.at(-1)?.id ?? following()?.id);
     else if (open !== state.open || !before) show(step.id);
-    else if (questionOf(before) !== questionOf(open.view)) askAfresh(open);
   };
   save(task, { about: () => state.rows.get(step.id) });
 }

@@ -1,22 +1,24 @@
 /** The settings that are typed. Enter or leaving a field saves it, and Esc puts it back. */
 
-import { $, focusHits } from "./dom.js";
+import { $, focusHits, isComposing } from "./dom.js";
 import { edit } from "./editing.js";
-import { changed, state } from "./state.js";
+import { changed, ownTags, state, varsOf } from "./state.js";
 
 const COMMAS = /[,;，；،؛、]/;
 const split = (text, separator) => text.split(separator).map((part) => part.trim()).filter(Boolean);
 const number = (text) => (text ? Number(text.replace(",", ".")) : null);
+const readVars = (text) => Object.fromEntries(split(text, "\n").map((line) => [...line.split(/\s*=\s*(.*)/, 2), ""]));
 
 /** For each field: its name in messages, how to draw it from a query, and what to set from its text. */
 const FIELDS = {
-  tags: ["the tags", (row) => row.tags.join(", "), (text) => ({ tags: [...new Set(split(text, COMMAS))] })],
+  tags: ["the tags", (row) => ownTags(row).join(", "), (text) => ({ tags: [...new Set(split(text, COMMAS))] })],
   persona: ["the persona", (row) => row.persona, (text) => ({ persona: text || null })],
   "max-rank": ["the max rank", (row) => row.maxRank, (text) => ({ maxRank: number(text) })],
   k: ["k", (row) => row.ownK, (text) => ({ k: number(text) })],
   floor: ["the floor", (row) => row.ownFloor, (text) => ({ floor: number(text) })],
   "query-text": ["the question", (row) => row.query, (text) => ({ query: text })],
   "history-text": ["the history", (row) => row.history.join("\n"), (text) => ({ history: split(text, "\n") })],
+  "vars-text": ["the vars", (row) => varsOf(row).join("\n"), (text) => ({ vars: readVars(text) })],
   "answer-text": [
     "what the answer must contain",
     (row) => row.answerContains.join("\n"),
@@ -27,8 +29,12 @@ const FIELDS = {
 /** What each field was drawn from. Its edit is based on that, whatever has arrived since. */
 const drawn = new Map();
 
+/** Text that could not be saved, by query and field. It is shown in place of the saved text until Esc drops it. */
+const kept = new Map();
+const keyOf = (field) => `${field.id} ${drawn.get(field).open.id}`;
+
 const isEdited = (field) => drawn.has(field) && field.value !== drawn.get(field).text;
-export const hasUnsavedText = () => [...drawn.keys()].some(isEdited);
+export const hasUnsavedText = () => kept.size > 0 || [...drawn.keys()].some(isEdited);
 
 export function drawFields(open, row) {
   for (const [id, [, draw]] of Object.entries(FIELDS)) {
@@ -37,19 +43,29 @@ export function drawFields(open, row) {
     if (drawn.get(field)?.open === open && (field === document.activeElement || state.saving)) continue;
     field.value = draw(row) ?? "";
     drawn.set(field, { open, basis: row.basis, text: field.value });
+    const unsaved = kept.get(keyOf(field));
+    field.ariaInvalid = unsaved ? "true" : null;
+    if (!unsaved) continue;
+    field.value = unsaved.value;
+    drawn.get(field).basis = unsaved.basis;
   }
 }
 
 function save(field) {
+  const [key, before, { value }] = [keyOf(field), drawn.get(field), field];
+  const { open, basis, text } = before;
+  kept.delete(key);
   if (!isEdited(field)) return;
-  const { open, basis, text } = drawn.get(field);
   const [name, , read] = FIELDS[field.id];
-  const typed = field.value.trim();
+  const keep = () => {
+    kept.set(key, { value, basis });
+    before.text = text;
+  };
   if (field.checkValidity()) {
-    drawn.get(field).text = field.value;
-    edit({ type: "set", ...read(typed) }, `Changed ${name}.`, { open, basis, typed });
+    before.text = value;
+    edit({ type: "set", ...read(value.trim()) }, `Changed ${name}.`, { open, basis, typed: value.trim(), keep });
   } else {
-    field.value = text;
+    keep();
     state.problem = `Not saved. ${field.title || "The question cannot be empty"}.`;
   }
 }
@@ -69,7 +85,7 @@ export function watchFields() {
 
   $("settings").addEventListener("keydown", (event) => {
     const field = event.target;
-    if (event.isComposing || !drawn.has(field)) return;
+    if (isComposing(event) || !drawn.has(field)) return;
     if (event.key === "Escape") field.value = drawn.get(field).text;
     if (event.key !== "Enter" || (field.matches("[data-lines]") && !event.ctrlKey && !event.metaKey)) return;
     event.preventDefault();

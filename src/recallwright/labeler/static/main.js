@@ -1,17 +1,19 @@
 /** Connects the page's events to its commands, and starts it. */
 
-import { linkedQuery } from "./api.js";
+import { linkedPlace } from "./api.js";
 import { COMMANDS, onKey, run } from "./commands.js";
-import { $, focusHits } from "./dom.js";
+import { $, focusHits, isComposing } from "./dom.js";
 import { drawFrame, drawHelp } from "./draw-frame.js";
 import { drawQuery } from "./draw-hits.js";
 import { drawPanel } from "./draw-panel.js";
 import { add, mark, takeChoice, toggleNoAnswer } from "./editing.js";
 import { hasUnsavedText, watchFields } from "./fields.js";
-import { find, leaveConflict, show, showTab, start } from "./navigation.js";
+import { find, leaveConflict, refresh, show, showTab, start } from "./navigation.js";
 import { clearSelection, selectedQuote } from "./quoting.js";
 import { changed, events, fold, listedRows, state } from "./state.js";
 import { inTurn } from "./sync.js";
+
+const REFRESH_MS = 2000;
 
 // A click is lost if what it began on is drawn anew before it ends, so nothing is drawn in between.
 let isPressing = false;
@@ -45,7 +47,7 @@ document.addEventListener("keydown", onKey);
 watchFields();
 
 document.addEventListener("keydown", (event) => {
-  if (event.key !== "Escape" || event.isComposing || event.target.closest("dialog")) return;
+  if (event.key !== "Escape" || isComposing(event) || event.target.closest("dialog")) return;
   if (!event.target.matches("input, textarea, select")) return;
   event.preventDefault();
   focusHits();
@@ -113,4 +115,6 @@ addEventListener("beforeunload", (event) => (state.saving || hasUnsavedText()) &
 addEventListener("hashchange", () => location.reload());
 
 drawHelp();
-inTurn(() => start(linkedQuery()));
+inTurn(() => start(linkedPlace()));
+setInterval(refresh, REFRESH_MS);
+document.addEventListener("visibilitychange", refresh);

@@ -1,15 +1,33 @@
 /** Which query is open, and which hits it shows. */
 
-import { ask, call, linkTo } from "./api.js";
+import { ask, call, linkTo, questionOf } from "./api.js";
 import { adopt, changed, isDone, isReviewing, list, listedIds, listedRows, rowsOf, say, state } from "./state.js";
-import { exchange, inTurn } from "./sync.js";
+import { catchUp, exchange, inTurn } from "./sync.js";
 import { $ } from "./dom.js";
 
-export async function start(linked) {
+const firstList = () => ["run", "queue", "generated", "gold"].find((tab) => rowsOf(tab).length) ?? "queue";
+
+export async function start({ id, tab }) {
   adopt(await call("overview"));
-  list(["run", "queue", "generated", "gold"].find((tab) => rowsOf(tab).length) ?? "queue");
-  if (state.rows.has(linked)) show(linked);
+  const row = state.rows.get(id);
+  const fits = tab === "run" ? row?.review : row && ["queue", "generated", "gold"].includes(tab);
+  list(fits ? tab : firstList());
+  // A query that was finished before the reload stays in the list that was being worked through.
+  if (fits && !state.listed.includes(id)) state.listed.unshift(id);
+  if (row) show(id);
   else showFirst();
+}
+
+/** Takes in what an import, an editor or another tab has written while the page was idle. */
+export async function refresh() {
+  const isIdle = () => state.overview && !state.pending && !document.hidden && !document.querySelector("dialog[open]");
+  const version = isIdle() && (await call("version").catch(() => null));
+  if (!version || !isIdle() || version === state.overview.version) return;
+  inTurn(async () => {
+    await catchUp();
+    if (state.rows.has(state.open?.id)) await exchange(state.open, "look");
+    else if (!listedRows().length) list(firstList());
+  });
 }
 
 export function showTab(tab) {
@@ -29,10 +47,11 @@ export function show(id, { invite = true } = {}) {
   // A field that is being edited saves as it loses the focus, which has to come before it is drawn anew.
   $("main").focus();
   const row = state.rows.get(id);
-  linkTo(row?.id);
   // `search` holds the results of Find. `recorded` is set while the hits are those of the run under review.
+  // `asked` will hold the question that the hits answer.
   state.open = row ? { id, view: null, retrieval: null, search: null, recorded: null, cursor: 0, attempt: 0 } : null;
   if (row && !state.listed.includes(id)) list(row.state === "queued" ? "queue" : row.generated ? "generated" : "gold");
+  linkTo(row?.id, state.tab);
   $("find").value = "";
   changed();
   if (!row && invite) $("ask").focus();
@@ -45,16 +64,24 @@ export function show(id, { invite = true } = {}) {
 
 async function recorded(id) {
   const reply = await call("recorded", { id });
-  return { retrieval: reply.retrieval, recorded: reply };
+  return { retrieval: reply.retrieval, recorded: reply, asked: questionOf(reply.asked) };
 }
 
 export function askApp(open, options) {
   const row = state.rows.get(open.id);
+  open.asked = questionOf(row);
   return load(open, "Asking the app", async () => ({
     retrieval: await ask(row, { isWanted: () => state.open?.id === row.id, ...options }),
     search: null,
     recorded: null,
   }));
+}
+
+/** Hits for other wording, another persona or other vars must not be scored or labelled, even if asking fails. */
+export function dropStaleHits(open) {
+  if (!open.view || !open.asked || open.asked === questionOf(open.view)) return;
+  Object.assign(open, { retrieval: null, search: null, recorded: null, view: { ...open.view, score: null } });
+  if (open === state.open) askApp(open);
 }
 
 function askAhead(open) {

@@ -34,13 +34,21 @@ function select(node, span) {
 
 export const wordsOf = (text) => spans(text, "word").map(({ from, to }) => text.slice(from, to).toLowerCase());
 
-/** Starts on the sentence that shares most with the question, which is usually the one wanted. */
+const HEADINGS = /^ {0,3}#{1,6}\s.*\n|^.+\n {0,3}(?:={3,}|-{3,}) *$/gm;
+const LEADING_MARKS = /^(?:(?:#+|[-*+>])\s+)*/;
+
+/** Starts on the sentence that shares most with the question. A heading shares much, and answers nothing. */
 export function startQuote(index, question) {
   const node = textOf(index);
   if (!node) return false;
   const asked = new Set(wordsOf(question));
   const shared = ({ from, to }) => [...new Set(wordsOf(node.data.slice(from, to)))].filter((word) => asked.has(word));
-  const scored = spans(node.data, "sentence").map((span) => ({ ...span, score: shared(span).join("").length }));
+  const body = `${node.data}\n`.replace(HEADINGS, (heading) => "\n".repeat(heading.length));
+  const scored = spans(body.trim() ? body : node.data, "sentence").map(({ from, to }) => ({
+    from: from + LEADING_MARKS.exec(node.data.slice(from, to))[0].length,
+    to,
+    score: shared({ from, to }).join("").length,
+  }));
   select(node, scored.sort((a, b) => b.score - a.score)[0]);
   return true;
 }

@@ -55,11 +55,24 @@ export function rowsOf(tab) {
   return tab === "run" ? rows.sort((a, b) => URGENCY.indexOf(a.review) - URGENCY.indexOf(b.review)) : rows;
 }
 
-/** Leaves out case and diacritics. */
-export const fold = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+/** The tags that a person may change. Only accepting a query takes `generated` away. */
+export const ownTags = (row) => row.tags.filter((tag) => tag !== "generated");
+
+export const varsOf = (row) => Object.entries(row.vars).map(([name, value]) => `${name} = ${value}`);
+
+/** Unicode keeps the digits of each script in order, from its zero. */
+function latinDigit(digit) {
+  let value = 0;
+  while (/\p{Nd}/u.test(String.fromCodePoint(digit.codePointAt(0) - value - 1))) value += 1;
+  return value % 10;
+}
+
+/** Leaves out case, diacritics, the tatweel that stretches Arabic words, and the script of digits. */
+export const fold = (text) =>
+  text.normalize("NFKD").replace(/[\p{M}\u0640]/gu, "").replace(/(?![0-9])\p{Nd}/gu, latinDigit).toLowerCase();
 
 function matchesFilter(row) {
-  row.searched ??= fold([row.query, row.id, ...row.tags, row.labelsText].join(" "));
+  row.searched ??= fold([row.query, row.id, ...row.tags, ...varsOf(row), row.labelsText].join(" "));
   return state.filter.every((word) => row.searched.includes(word));
 }
 

@@ -1,12 +1,16 @@
 /** Keeps the page and the gold file in step. Requests go one at a time, in the order of the keys that caused them. */
 
 import { call } from "./api.js";
+import { dropStaleHits } from "./navigation.js";
 import { adopt, changed, state, withBasis } from "./state.js";
 
 let line = Promise.resolve();
 
-/** A task that saves may name the query that it is `about`, and the text that was `typed` for it. */
-export function inTurn(task, { saves = false, about, typed } = {}) {
+/**
+ * A task that saves may name the query that it is `about`, and the text that was `typed` for it.
+ * Unless a conflict shows that text, a failure calls `keep`, so that it can be sent again.
+ */
+export function inTurn(task, { saves = false, about, typed, keep } = {}) {
   state.pending += 1;
   state.saving += saves;
   changed();
@@ -17,6 +21,7 @@ export function inTurn(task, { saves = false, about, typed } = {}) {
     } catch (error) {
       if (error.isConflict) noteConflict(error.message, about?.() ?? {}, typed);
       else Object.assign(state, { problem: (saves ? "Not saved. " : "") + error.message, notice: "" });
+      if (!error.isConflict) keep?.();
       state.unsaved ||= saves;
     }
     state.pending -= 1;
@@ -39,14 +44,17 @@ export async function exchange(open, path, body = {}, { hits = {}, basis } = {})
   if (basis) basis.revision = reply.view?.revision;
   await absorb(reply);
   Object.assign(open, hits, { view: reply.view });
+  dropStaleHits(open);
   return reply;
 }
 
+export async function catchUp() {
+  adopt(await call("overview"));
+  state.problem = `${state.overview.file} was changed in another tab or outside the page. Those changes are kept.`;
+}
+
 export async function absorb(reply) {
-  if (reply.versionBefore !== state.overview.version) {
-    adopt(await call("overview"));
-    state.problem = `${state.overview.file} was changed in another tab or outside the page. Those changes are kept.`;
-  }
+  if (reply.versionBefore !== state.overview.version) await catchUp();
   state.overview.version = reply.version;
   for (const id of reply.gone) state.rows.delete(id);
   if (reply.view) state.rows.set(reply.id, withBasis(reply.view));
