@@ -262,7 +262,7 @@ def test_a_mean_that_fell_names_the_queries_that_pulled_it_down(runs):
     pairs[3] = (pairs[3][0], runs.retrieval("other-0", "other-1", "other-2"))
     run = runs.judged(pairs, judge)
     assert "easy-2: recall@5 = 0.00, was 1.00; missing doc-2" in plain(run)
-    assert plain(run).splitlines()[-1].startswith("FAIL mean recall fell")
+    assert re.fullmatch("FAIL mean recall fell.*; 1 of 27 queries did worse", plain(run).splitlines()[-1])
     assert isinstance(cases(run)["mean"], Failure)
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from recallwright.core.hits import Hit
 from recallwright.gate.contract_checks import check_field
 from recallwright.gate.findings import Finding
 from recallwright.gate.judge import Judge, blocked, failed_to_ask
@@ -67,7 +68,9 @@ def test_from_a_missing_baseline_to_a_signed_regression():
     assert "bo: hotfix" in run(*OVERRIDE, status=0)
     for report in ("run.json", "summary.md", "junit.xml", "report.html"):
         assert "hotfix" in Path("recall-results", report).read_text()
-    assert "1 signed (q9)" in command("baseline", "update", "recall-results")
+    update = command("baseline", "update", "recall-results")
+    assert "1 signed (q9)" in update
+    assert "mean recall goes from 0.955 to 0.864, over the 11 queries in both 1 label lost, 0 gained" in update
 
     suite(many(10, 9))
     assert "1 query left the gold set" in run("--query", "q0", status=2)
@@ -76,6 +79,7 @@ def test_from_a_missing_baseline_to_a_signed_regression():
     output = run("--against", target, status=0)
     assert "q9: a loss was accepted by bo: hotfix" in output
     assert "hard: the query was removed" in output
+    assert "lost in q9: a, rank 3 to missing" in Path("recall-results/summary.md").read_text()
 
 
 def test_a_query_without_a_line_is_an_error_and_stages_are_unverified():
@@ -280,6 +284,40 @@ def test_compare_says_why_a_side_has_no_results_and_leaves_no_earlier_pass():
     assert "old has no results: app down" in said(compared(error_run(RunInfo(), "app down"), good, status=2), "setup")
     compared(good, good, status=0)
     assert compared(good, good, "--config", "absent.json", status=2).verdict == "error"
+
+
+def test_what_an_unfinished_run_never_asked_has_not_left_the_gold_set():
+    cut = gate(*many(4, 4), seen={"selected": [f"q{at}" for at in range(10)], "interrupted": True})
+    run = compared(gate(*many(10, 10)), cut, status=2)
+    assert blocking(run) == {"incomplete"}
+    assert "no result for q4" in said(run, "incomplete")
+
+
+def test_compare_ranks_any_number_of_runs():
+    def run_of(*lists, latency=10, **seen):
+        hits = ([Hit(name, text="x" * 100) for name in each.split()] for each in lists)
+        return gate(*((query(f"q{at}"), got(each, latency_ms=latency)) for at, each in enumerate(hits)), **seen)
+
+    saved("base", run_of("a", "x", "a"))
+    saved("worse", run_of("x", "x", "a"))
+    saved("better", run_of("a x", "x a", "a x", latency=30))
+    saved("cut", run_of("a", "a", seen={"selected": ["q0", "q1", "q2"]}))
+    output = command("compare", "base", "worse", "better", "cut")
+    assert "over the 2 queries that all measured" in output
+    assert output.partition("─ ")[2].split(" A ranking")[0] == (
+        "cut 1.0 1.00 0 0 1 10 1 100 1 not measured better 1.0 0.75 0 0 1 30 2 200 "
+        "base 0.5 0.50 10 1 100 reference worse 0.0 0.00 1 1 0 10 1 100"
+    )
+    assert "| better | 1.0 | 0.75 |" in Path("recall-results/compare/summary.md").read_text()
+    assert not Path("recall-results/compare/run.json").exists()
+
+
+def test_a_run_that_leaks_ranks_last_and_runs_with_nothing_in_common_are_refused():
+    gold = query(mustNotRetrieve=["secret"])
+    names = [saved(name, gate((gold, hits))) for name, hits in (("one", "x"), ("leaky", "a secret"), ("two", "x a"))]
+    output = command("compare", *names)
+    assert output.index("two") < output.index("one") < output.index("leaky") < output.index("leaks")
+    assert "No gold query was measured" in command("compare", *names, saved("other", gate((query("r"), "a"))), status=2)
 
 
 def test_compare_reads_trec_runs():

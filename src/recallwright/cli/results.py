@@ -1,5 +1,7 @@
 """Commands on finished runs: `baseline update`, `compare` and `merge`."""
 
+import shutil
+import sys
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -21,6 +23,7 @@ from recallwright.cli.verdict import judge_into
 from recallwright.core.errors import RecallwrightError
 
 if TYPE_CHECKING:
+    from recallwright.config.loading import Config
     from recallwright.gate.run import Run
     from recallwright.runs.accept import Acceptance
 
@@ -44,7 +47,9 @@ def update(
     from recallwright.config.loading import load_config
     from recallwright.core.wording import join_first, pluralize
     from recallwright.files.reading import display_path
+    from recallwright.gate.trade import describe_update
     from recallwright.gate.waivers import signature_from
+    from recallwright.reports.escaping import one_line
     from recallwright.runs.accept import accept, override_of
     from recallwright.runs.baseline_file import baseline_file, update_baseline
     from recallwright.runs.file import read_run
@@ -55,8 +60,12 @@ def update(
         config = load_config(config_file, profile, base_url)
         file = baseline_file(config, accepted)
     rule = accept_index if accepted.kind == "ann" else partial(accept, insist=insist)
-    outcome, written = update_baseline(file, accepted, signature or override_of(accepted), only or (), config, rule)
+    outcome, written, old = update_baseline(
+        file, accepted, signature or override_of(accepted), only or (), config, rule
+    )
     typer.echo(f"{display_path(file)}: {_changes(outcome) if written else 'unchanged'}.")
+    if written and old and accepted.kind == "recall":
+        typer.echo("".join(f"  {one_line(line)}\n" for line in describe_update(old, outcome.baseline)), nl=False)
     if outcome.unsigned_losses:
         typer.echo(
             f"Worse than before: {join_first(outcome.unsigned_losses)}. So only new queries were added, and later "
@@ -89,7 +98,7 @@ def _changes(outcome: "Acceptance") -> str:
 
 def compare(
     old: Annotated[Path, typer.Argument(metavar="OLD", help="A run's folder, its run.json, or a TREC run file.")],
-    new: Annotated[Path, typer.Argument(metavar="NEW", help="The run to judge, in any of those forms.")],
+    new: Annotated[list[Path], typer.Argument(metavar="NEW...", help="The run to judge, or several to rank.")],
     gold: Annotated[list[Path] | None, option("--gold", "FILE", "Score under these labels. Repeatable.")] = None,
     override_by: OverrideBy = None,
     override_reason: OverrideReason = None,
@@ -100,19 +109,31 @@ def compare(
     profile: Profile = None,
     base_url: BaseUrl = None,
 ) -> None:
-    """Judge a new run against an old one, as the gate would against a baseline."""
+    """Judge a new run against an old one, as the gate would against a baseline. More runs are only ranked."""
     from recallwright.config.loading import load_config
     from recallwright.gate.waivers import override_from
-    from recallwright.runs.compare import compare_files, keep_apart
+    from recallwright.reports.terminal import table_alone
+    from recallwright.runs.compare import compare_files, keep_apart, rank_files
+    from recallwright.runs.publish import clear, publish_table
+
+    def config() -> "Config | None":
+        has_config = config_file or profile or DEFAULT_CONFIG.exists()
+        return load_config(config_file or DEFAULT_CONFIG, profile, base_url) if has_config else None
 
     def judge() -> "Run":
         override = override_from(override_by, override_reason)
-        has_config = config_file or profile or DEFAULT_CONFIG.exists()
-        config = load_config(config_file or DEFAULT_CONFIG, profile, base_url) if has_config else None
-        return compare_files(old, new, gold or (), config, override)
+        return compare_files(old, new[0], gold or (), config(), override)
 
-    keep_apart(out, [old, new])
-    judge_into(out, judge)
+    keep_apart(out, [old, *new])
+    if len(new) == 1:
+        judge_into(out, judge)
+    clear(out)
+    if override_by or override_reason:
+        raise RecallwrightError("A ranking has no verdict to override. Leave out the override, or compare two runs.")
+    table = rank_files([old, *new], gold or (), config())
+    publish_table(table, out)
+    typer.echo(table_alone(table, shutil.get_terminal_size((120, 24)).columns, sys.stdout.isatty()), nl=False)
+    typer.echo("A ranking gives no verdict. For one, compare two runs.")
 
 
 def merge(

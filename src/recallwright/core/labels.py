@@ -179,3 +179,10 @@ def _completing_quote(quote: str, ranked: Iterable[tuple[int, Hit]]) -> int | No
         if holds_quote(quote, of_document):
             return rank
     return None
+
+
+def speaks_of(label: Label, hit: Hit) -> bool:
+    """Says whether this hit alone satisfies the label."""
+    named = (option for option in options_of(label) if names(option, hit))
+    checkable = (option for option in named if hit.text is not None or "text" not in fields_needed(option))
+    return any(rank_of(option, [hit]) for option in checkable)

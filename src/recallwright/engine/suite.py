@@ -24,6 +24,7 @@ from recallwright.gate.findings import Check, Finding
 from recallwright.gate.judge import Judge
 from recallwright.gate.owed import ANSWER, HIT_FIELDS, TEXT
 from recallwright.gate.run import Scope, Shard
+from recallwright.gate.trade import updated
 from recallwright.gate.verdict import ACCEPT_COMMAND
 from recallwright.gate.weakening import removed, weakened
 from recallwright.goldsets.file import load_sets
@@ -157,7 +158,8 @@ class Suite:
         reference = Baseline(queries=tuple(each for each in reference.queries if each.id not in reported))
         current = reference if self._reference is self.baseline else self.baseline
         fix = f"Restore them, or sign: {ACCEPT_COMMAND.format(run=display_path(self.options.out))}"
-        return [*removed(gone, fix), *weakened(reference, list(self.queries.values()), current, date.today())]
+        eased = weakened(reference, list(self.queries.values()), current, date.today())
+        return [*removed(gone, fix), *updated(self._reference, self.baseline), *eased]
 
     def _left_the_gold_set(self) -> list[str]:
         named = {path.resolve() for path in self.options.gold}

@@ -1,5 +1,6 @@
 """The controller is the one process of a run that holds the open run. It adds what pytest knows to it."""
 
+import re
 import shutil
 import sys
 from contextlib import closing
@@ -95,10 +96,10 @@ class Controller:
         if error := report.__dict__.pop(ERROR, None):
             self.open_run.add_error(Check(error[0]), error[1])
         if report.failed and not getattr(report, "recallwright_counted", False):
-            lines = report.longreprtext.splitlines()
-            said = [line for line in lines if line.startswith("E ")] or lines
             level: Any = "fail" if report.when in ("setup", "call", "teardown") else "error"
-            finding = Finding(level=level, check=Check.TESTS, message=f"{report.nodeid} failed", details=(*said[-8:],))
+            finding = Finding(
+                level=level, check=Check.TESTS, message=f"{report.nodeid} failed", details=_assertion(report)
+            )
             self.open_run.add(ResultBatch(findings=[finding]))
 
     @pytest.hookimpl(tryfirst=True)
@@ -169,3 +170,11 @@ class Controller:
                 _VERDICT_TEST, location, {}, outcome, text if when == "call" else None, when, recallwright_counted=True
             )
             session.config.hook.pytest_runtest_logreport(report=report)
+
+
+def _assertion(report: pytest.TestReport) -> tuple[str, ...]:
+    """Gives the start of the last error, which is the assertion. What follows is pytest's or Playwright's account."""
+    text = report.longreprtext
+    if errors := re.findall(r"(?m)(?:^E(?: .*)?$\n?)+", text):
+        return tuple(filter(None, (line[1:].strip() for line in errors[-1].splitlines())))[:8]
+    return tuple(text.splitlines()[-8:])

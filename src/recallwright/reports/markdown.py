@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from recallwright.core.wording import shorten, without_excerpts
-from recallwright.gate.findings import Finding
+from recallwright.gate.findings import Finding, Table
 from recallwright.gate.result import QueryResult
 from recallwright.gate.run import Run
 from recallwright.reports import summary as run_summary
 from recallwright.reports import tables
 from recallwright.reports.advice import Step, advice
+from recallwright.reports.decision import decision
 from recallwright.reports.escaping import one_line
 from recallwright.reports.query_text import explain, in_brief
 
@@ -20,10 +22,10 @@ _ICONS = {"pass": "✅", "fail": "❌", "error": "⚠️"}
 _PLAIN = re.compile(r"(recall@(?=\d|k\b)|(?<=\d)\.(?=\d)|(?<![A-Za-z])-|-(?=[A-Za-z])|[:;] |[A-Za-z0-9 ,%()+])*")
 
 
-def summary(run: Run) -> str:
+def summary(run: Run, out: Path | None = None) -> str:
     """Shows fewer of everything until it fits, so that no section and no verdict is cut off."""
     for most in (20, 10, 5, 2, 1):
-        text = "\n\n".join(_blocks(run, most)) + "\n"
+        text = "\n\n".join(_blocks(run, out, most)) + "\n"
         if len(text.encode()) <= MAX_BYTES:
             return text
     return "\n\n".join([*_opening(run), "The details are too long for this summary. They are in report.html."]) + "\n"
@@ -38,46 +40,68 @@ def _opening(run: Run) -> Iterator[str]:
         yield f"> [!IMPORTANT]\n> **Override** by {_code(str(run.override))}"
 
 
-def _blocks(run: Run, most: int) -> Iterator[str]:
+def _blocks(run: Run, out: Path | None, most: int) -> Iterator[str]:
     yield from _opening(run)
-    causes, steps = run_summary.reasons(run), advice(run)
-    leading = run_summary.LEADING_REASONS if steps else len(causes)
-    if causes:
-        yield "\n".join(_findings(causes[:leading], most))
-    yield from (_step(step, most) for step in steps)
-    if causes[leading:]:
-        yield "\n".join(["### Also failed", "", *_findings(causes[leading:], most)])
+    steps = advice(run)
+    reasons = run_summary.placed_reasons(run, has_advice=bool(steps))
+    if reasons.leading:
+        yield "\n".join(_findings(reasons.leading, most))
+    yield from (_step(step, most) for step in (*steps, *decision(run, out)))
+    if changes := tables.changes_grid(run):
+        yield _titled(changes, most)
+    yield from _section("Also failed", reasons.later, most)
     for title, findings in run_summary.callouts(run).items():
-        yield "\n".join(f"> {line}" for line in ["[!WARNING]", f"**{title}**", *_findings(findings, most)])
-    if queries := run_summary.worst(run):
+        alert = "[!NOTE]" if findings[0].level == "info" else "[!WARNING]"
+        yield "\n".join(f"> {line}" for line in [alert, f"**{title}**", *_findings(findings, most)])
+    yield from _worst(run_summary.worst(run), most)
+    yield from _section("Your own tests", reasons.own_tests, most)
+    yield from _figures(run, bool(reasons.leading), most)
+    if misses := run_summary.known_misses(run):
+        yield _folded(f"Known misses ({len(misses):,})", _queries(misses, most))
+    yield from _section("Notes", run_summary.notices(run), most)
+
+
+def _section(title: str, findings: Sequence[Finding], most: int) -> Iterator[str]:
+    if findings:
+        yield "\n".join([f"### {title}", "", *_findings(findings, most)])
+
+
+def _worst(queries: Sequence[QueryResult], most: int) -> Iterator[str]:
+    if queries:
         yield "### Worst queries"
         yield _queries(queries, most)
         explained = (_fenced(explain(each, public=True)) for each in queries[: min(most, 5)])
         yield _folded("What came back", "\n\n".join(explained))
+
+
+def _figures(run: Run, is_red: bool, most: int) -> Iterator[str]:
     if grid := tables.metric_grid(run):
         figures = "\n\n".join([_table(grid, len(grid.rows)), *run_summary.caveats(run)])
-        if causes:
+        if is_red:
             yield f"### {grid.title}\n\n{figures}"
         else:
             yield "\n".join(f"- {line}" for line in tables.figures_in_brief(run))
             yield _folded(grid.title, figures)
-    for grid in tables.own_grids(run)[:most]:
-        yield f"### {_cell(grid.title)}"
-        yield _table(grid, most)
+    yield from (_titled(grid, most) for grid in tables.own_grids(run)[:most])
     for grid in filter(None, [tables.contract_grid(run), tables.slice_grid(run)]):
         yield _folded(grid.title, _table(grid, most), any(row.failed for row in grid.rows))
-    if misses := run_summary.known_misses(run):
-        yield _folded(f"Known misses ({len(misses):,})", _queries(misses, most))
-    if notes := run_summary.notices(run):
-        yield "### Notes"
-        yield "\n".join(_findings(notes, most))
+
+
+def table_alone(table: Table) -> str:
+    """Writes the summary of a command that gives figures and no verdict."""
+    grid = tables.grid_of(table)
+    return f"## Recallwright\n\n{_titled(grid, len(grid.rows)) if grid else ''}\n"
+
+
+def _titled(grid: tables.Grid, most: int) -> str:
+    return f"### {_cell(grid.title)}\n\n{_table(grid, most)}"
 
 
 def _step(step: Step, most: int) -> str:
     if step.is_command:
         return f"**{step.title}:**\n\n{_fenced(one_line(step.text), 2000)}"
     details = (f"- {_code(detail)}" for detail in step.details[:most])
-    return "\n".join([f"**{step.title}:** {_code(step.text, 600)}", *details])
+    return "\n".join([f"**{step.title}:** {_words(step.text, 600)}", *details])
 
 
 def _findings(findings: Sequence[Finding], most: int) -> Iterator[str]:
@@ -119,8 +143,8 @@ def _cell(text: str) -> str:
     return _words(text.replace("|", "¦"))
 
 
-def _words(text: str) -> str:
-    return text.strip() if len(text) <= 200 and _PLAIN.fullmatch(text) else _code(text, 200)
+def _words(text: str, most: int = 200) -> str:
+    return text.strip() if len(text) <= most and _PLAIN.fullmatch(text) else _code(text, most)
 
 
 def _code(text: str, most: int = 300) -> str:

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from recallwright.core.gold import GENERATED
 from recallwright.core.hits import Hit, Hits, Retrieval, Usage, ranks_of
 from recallwright.core.labels import describe
 from recallwright.core.wording import join_first, pluralize, shorten, without_excerpts
 from recallwright.gate.result import Owner, QueryResult
+from recallwright.gate.rule import is_worse
 from recallwright.reports.escaping import one_line, printable
 from recallwright.reports.highlights import Mark, marks_of
-from recallwright.reports.summary import GENERATED
 
 OWNERS: dict[Owner, str] = {
     "isolation": "isolation",
@@ -18,7 +19,7 @@ OWNERS: dict[Owner, str] = {
     "ranking": "ranking or packing",
     "generation": "generation",
     "label": "the label or the question",
-    "unknown": "unknown",
+    "unknown": "more than one stage fits",
 }
 _BEYOND_K = 3
 _MOST_HITS = 20
@@ -40,7 +41,15 @@ def problem(result: QueryResult) -> str:
         return "nothing was retrieved, as expected"
     was = f", was {result.before.recall:.2f}" if result.before and result.delta else ""
     missing = f"; missing {join_first([describe(label) for label in result.missing])}" if result.missing else ""
-    return f"recall@{result.gold.k} = {result.recall:.2f}{was}{missing}"
+    return f"recall@{result.gold.k} = {result.recall:.2f}{was}{missing}{_fallen_ranks(result)}"
+
+
+def _fallen_ranks(result: QueryResult) -> str:
+    """Says what is worse about a query that has all of its labels."""
+    if result.missing or result.before is None or result.before.ranks == result.ranks or not is_worse(result):
+        return ""
+    now, then = (join_first([str(rank or "none") for rank in each.ranks]) for each in (result, result.before))
+    return f"; at rank {now}, was {then}"
 
 
 def in_brief(result: QueryResult) -> str:

@@ -2,23 +2,27 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 
-from recallwright.core.models import EPSILON
 from recallwright.core.wording import pluralize, points
 from recallwright.gate.findings import Check, Finding
 from recallwright.gate.result import QueryResult, Status
 from recallwright.gate.rule import is_worse
 from recallwright.gate.run import Change, Run, Verdict
+from recallwright.gate.trade import moves_of
 
 # A detectable drop above this would read as "the gate catches nothing", when every query is still checked.
 _TOO_COARSE = 0.5
 VERDICTS: dict[Verdict, str] = {"pass": "PASS", "fail": "FAIL", "error": "ERROR"}
 GATES = {"recall": "Recall gate", "ann": "Index gate", "audit": "Index audit"}
-GENERATED = "generated"
-"""The tag of a query that `gold generate` drafted and that nobody has reviewed."""
-LEADING_REASONS = 4
+_LEADING_REASONS = 4
 """How many reasons come before the likely cause. A fault that fails every slice must not push that out of sight."""
-_CALLOUTS = {Check.WEAKENED: "Weakened gate", Check.EXCUSED: "Excused from checking", Check.SET_ASIDE: "Set aside"}
+_CALLOUTS = {
+    Check.UPDATE: "Baseline update",
+    Check.WEAKENED: "Weakened gate",
+    Check.EXCUSED: "Excused from checking",
+    Check.SET_ASIDE: "Set aside",
+}
 _STATUSES: dict[Status, str] = {
     "fail": "failed",
     "error": "not judged",
@@ -28,17 +32,32 @@ _STATUSES: dict[Status, str] = {
 }
 
 
+@dataclass(frozen=True)
+class Reasons:
+    """What decided the verdict, or would have but for the override, by where a report shows it."""
+
+    leading: list[Finding]
+    later: list[Finding]
+    own_tests: list[Finding]
+    """They follow the lost queries, which often explain them. Where nothing else failed, they lead instead."""
+
+
 def tally(run: Run) -> str:
-    """Returns the outcome in one line."""
+    """Returns the outcome in one line. Where no query has made the run red, it does not count them as passed."""
     statuses = Counter("waived" if each.waived else _STATUSES[each.status] for each in run.queries)
-    parts = [f"{statuses[word]:,} {word}" for word in (*_STATUSES.values(), "waived") if statuses[word]]
-    blocking = [finding for finding in run.findings if finding.blocks]
-    if not parts:
-        problems = f"{pluralize(len(blocking), 'problem')} found" if blocking else "no problem found"
-        return "could not judge" if run.verdict == "error" else problems
-    line = f"{pluralize(len(run.queries), 'query')}: {', '.join(parts)}"
+    problems = pluralize(sum(finding.blocks for finding in run.findings), "problem")
+    total = pluralize(len(run.queries), "query")
+    if not run.queries:
+        return {"pass": "no problem found", "fail": f"{problems} found", "error": "could not judge"}[run.verdict]
     if run.kind == "ann" and not statuses["failed"]:
-        line = f"{pluralize(len(run.queries), 'query')}, judged by their means"
+        line = f"{total}, judged by their means"
+    elif run.verdict == "pass" or any(statuses[word] for word in ("failed", "not judged", "blocked")):
+        counts = (f"{statuses[word]:,} {word}" for word in (*_STATUSES.values(), "waived") if statuses[word])
+        line = f"{total}: {', '.join(counts)}"
+    else:
+        worse = sum(map(is_worse, run.queries))
+        line = f"{worse:,} of {total} did worse" if worse else f"{total} asked"
+        line = f"{problems} in the run as a whole; {line}" if run.verdict == "fail" else line
     if run.verdict == "error":
         return f"could not judge; {line}"
     return line + (" (under an override)" if run.override and run.verdict == "pass" else "")
@@ -57,8 +76,16 @@ def circumstances(run: Run) -> list[str]:
 
 
 def reasons(run: Run) -> list[Finding]:
-    """Returns what decided the verdict, or would have but for the override."""
-    return [finding for finding in run.findings if finding.level in ("fail", "error")]
+    """Returns what decided the verdict, or would have but for the override. The user's own tests come last."""
+    found = (finding for finding in run.findings if finding.level in ("fail", "error"))
+    return sorted(found, key=lambda finding: finding.check == Check.TESTS)
+
+
+def placed_reasons(run: Run, has_advice: bool) -> Reasons:
+    found = reasons(run)
+    first = [each for each in found if each.check != Check.TESTS] or found
+    leading = _LEADING_REASONS if has_advice else len(first)
+    return Reasons(first[:leading], first[leading:], found[len(first) :])
 
 
 def callouts(run: Run) -> dict[str, list[Finding]]:
@@ -93,28 +120,30 @@ def level_of(finding: Finding) -> str:
     return "waived" if finding.waived else finding.level
 
 
-def fell(result: QueryResult) -> bool:
-    return (result.delta or 0) < -EPSILON
-
-
-def report_order(result: QueryResult) -> tuple[bool, int, bool, float, float]:
-    """Sorts the worst first: leaks, then by status, then the largest loss, then the lowest recall."""
-    order = list(_STATUSES).index(result.status)
-    return not result.leaks, order, result.waived, result.delta or 0, 1 if result.recall is None else result.recall
+def report_order(result: QueryResult) -> tuple[object, ...]:
+    """Sorts the worst first: leaks, failures and errors, new losses, known misses, and then the rest."""
+    moves = moves_of(result)
+    status = "known-miss" if result.status == "pass" and moves.fell else result.status
+    is_excused = result.waived or result.status == "known-miss"
+    size = -moves.firm, -len(moves.lost), result.delta or 0, 1 if result.recall is None else result.recall
+    return not result.leaks, list(_STATUSES).index(status), is_excused, *size
 
 
 def worst(run: Run) -> list[QueryResult]:
-    """Lists the failed queries and, where the run is red, those that passed their floor but pulled a mean down."""
-    red = any(finding.level == "fail" for finding in run.findings)
-    mean_fell = any(each.level == "fail" and each.check in (Check.MEAN, Check.SLICE) for each in run.findings)
-    mrr_fell = any(each.level == "fail" and each.check == Check.MRR for each in run.findings)
+    """Lists the failed queries and, where the run is red, those that passed their floor but did worse."""
+    failed = {finding.check for finding in run.findings if finding.level == "fail"}
 
     def pulled_down(result: QueryResult) -> bool:
-        # Where there are rates, an unsteady query may only have been unlucky.
-        has_share = fell(result) and (is_worse(result) or mean_fell)
-        return red and result.status == "pass" and (has_share or (mrr_fell and is_worse(result)))
+        # Where there are rates, a mean can fall although no single query is worse beyond doubt.
+        has_share = bool(failed & {Check.MEAN, Check.SLICE}) and round(result.delta or 0, 9) < 0
+        return has_share or (is_worse(result) and (Check.MRR in failed or bool(moves_of(result).lost)))
 
-    return sorted((each for each in run.queries if each.status == "fail" or pulled_down(each)), key=report_order)
+    listed = (
+        each
+        for each in run.queries
+        if each.status == "fail" or (failed and each.status == "pass" and pulled_down(each))
+    )
+    return sorted(listed, key=report_order)
 
 
 def known_misses(run: Run) -> list[QueryResult]:

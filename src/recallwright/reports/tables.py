@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from recallwright.core.gold import GENERATED
 from recallwright.core.wording import pluralize
-from recallwright.gate.findings import Table
+from recallwright.gate.findings import CHANGES_TITLE, Table
 from recallwright.gate.run import Change, Run, Slice
 from recallwright.gate.statistics import change_of, mean
-from recallwright.reports.summary import GENERATED, interval, recall_name, signed
+from recallwright.reports.summary import interval, recall_name, signed
 
 _CHANGE_COLUMNS = ("Baseline", "Change", "95% interval")
 
@@ -143,8 +144,19 @@ def costs(run: Run) -> Iterator[tuple[str, str, str]]:
 def grid_of(table: Table) -> Grid | None:
     width = range(len(table.columns))
     numeric = [not any(isinstance(row[at], str) for row in table.rows) for at in width]
-    rows = [Row((*map(figure, row), _sweep_note(table, at)), at in table.failed) for at, row in enumerate(table.rows)]
+    cells = zip(*map(_column, zip(*table.rows, strict=True)), strict=True)
+    rows = [Row((*row, _sweep_note(table, at)), at in table.failed) for at, row in enumerate(cells)]
     return _grid(table.title, (*table.columns, "Note"), [*numeric, False], rows)
+
+
+def _column(values: Sequence[str | float | None]) -> list[str]:
+    """Writes a column's fractions with as many decimals each, so that they can be compared at a glance."""
+    texts = list(map(figure, values))
+    fractions = [text for value, text in zip(values, texts, strict=True) if isinstance(value, float)]
+    if any("e" in text for text in fractions):
+        return texts
+    decimals = max((len(text.partition(".")[2]) for text in fractions), default=0)
+    return [f"{value:,.{decimals}f}" if isinstance(value, float) else figure(value) for value in values]
 
 
 def _sweep_note(table: Table, row: int) -> str:
@@ -155,7 +167,12 @@ def _sweep_note(table: Table, row: int) -> str:
 
 
 def own_grids(run: Run) -> list[Grid]:
-    return [grid for table in run.tables if (grid := grid_of(table))]
+    return [grid for table in run.tables if table.title != CHANGES_TITLE and (grid := grid_of(table))]
+
+
+def changes_grid(run: Run) -> Grid | None:
+    """Gives triage's measurements, which stand beside the likely cause."""
+    return next((grid_of(table) for table in run.tables if table.title == CHANGES_TITLE), None)
 
 
 def figure(value: str | float | None) -> str:

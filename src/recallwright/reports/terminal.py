@@ -6,12 +6,13 @@ from pathlib import Path
 from rich.text import Text
 
 from recallwright.files.reading import display_path
-from recallwright.gate.findings import Check, Finding
+from recallwright.gate.findings import Check, Finding, Table
 from recallwright.gate.result import QueryResult
 from recallwright.gate.run import Run
 from recallwright.reports import summary, tables
 from recallwright.reports.advice import Step, advice
 from recallwright.reports.console import Printout
+from recallwright.reports.decision import decision
 from recallwright.reports.escaping import one_line, printable
 from recallwright.reports.query_text import explain, headline
 
@@ -33,9 +34,9 @@ def render(run: Run, width: int, color: bool, out: Path | None = None) -> str:
     if run.override:
         page.line(Text("OVERRIDE", "bold magenta"), f" by {one_line(str(run.override))}")
     if summary.reasons(run):
-        _red(page, run)
+        _red(page, run, out)
     else:
-        _green(page, run)
+        _green(page, run, out)
     if run.verdict != "error" or run.metrics.recall is not None:
         page.line(_badge(run), f" {one_line(_last_word(run))}")
     if out is not None:
@@ -43,23 +44,35 @@ def render(run: Run, width: int, color: bool, out: Path | None = None) -> str:
     return page.text()
 
 
-def _green(page: Printout, run: Run) -> None:
+def table_alone(table: Table, width: int, color: bool) -> str:
+    page = Printout(width, color)
+    if grid := tables.grid_of(table):
+        page.grid(grid, len(grid.rows))
+    return page.text().lstrip("\n")
+
+
+def _green(page: Printout, run: Run, out: Path | None) -> None:
     for line in tables.figures_in_brief(run):
         page.line(f"  {line}")
     _findings(page, summary.notices(run), details=_FEW_DETAILS)
+    _steps(page, decision(run, out))
     _callouts(page, run)
     for grid in tables.own_grids(run):
         page.grid(grid)
 
 
-def _red(page: Printout, run: Run) -> None:
+def _red(page: Printout, run: Run, out: Path | None) -> None:
     steps = advice(run)
-    reasons = summary.reasons(run)
-    leading = summary.LEADING_REASONS if steps else len(reasons)
-    _findings(page, reasons[:leading])
+    reasons = summary.placed_reasons(run, has_advice=bool(steps))
+    _findings(page, reasons.leading)
     _steps(page, steps)
-    _findings(page, reasons[leading:], "Also failed", _FEW_DETAILS)
+    _steps(page, decision(run, out))
+    if changes := tables.changes_grid(run):
+        page.grid(changes)
+    _findings(page, reasons.later, "Also failed", _FEW_DETAILS)
     _callouts(page, run)
+    _worst(page, [] if run.verdict == "error" else summary.worst(run))
+    _findings(page, reasons.own_tests, "Your own tests")
     if run.verdict == "error":
         # The cause is the whole story, unless everything was measured and only a baseline is lacking.
         _findings(page, [each for each in summary.notices(run) if each.check in _ALSO_AFTER_AN_ERROR])
@@ -79,7 +92,7 @@ def _red(page: Printout, run: Run) -> None:
 def _last_word(run: Run) -> str:
     """The reasons have scrolled away by now, and a red run may have no failed query to count."""
     if run.verdict == "fail" and run.queries and not any(each.status == "fail" for each in run.queries):
-        return f"{next(each.message for each in run.findings if each.blocks)}; {summary.tally(run)}"
+        return f"{next(each.message for each in summary.reasons(run) if each.blocks)}; {summary.tally(run)}"
     return summary.tally(run)
 
 
@@ -94,11 +107,10 @@ def _steps(page: Printout, steps: Sequence[Step], details: int = _DETAILS) -> No
 
 def _callouts(page: Printout, run: Run) -> None:
     for title, findings in summary.callouts(run).items():
-        _findings(page, findings, title)
+        _findings(page, findings, title, _LISTED)
 
 
 def _details(page: Printout, run: Run) -> None:
-    _worst(page, summary.worst(run))
     if misses := summary.known_misses(run):
         page.heading("Known misses")
         page.listing([f"{headline(each)} [{one_line(str(each.accepted))}]" for each in misses], _DETAILS)

@@ -75,8 +75,8 @@ def every_profile(config: Config) -> list[dict[str, Any]]:
 
 def update_baseline(
     file: Path, run: Run, signature: Signature | None, only: Collection[str], config: Config | None, accept: Accept
-) -> tuple[Acceptance, bool]:
-    """Updates the file. Returns the outcome, and whether the file was written."""
+) -> tuple[Acceptance, bool, Baseline | None]:
+    """Updates the file. Returns the outcome, whether the file was written, and the baseline that it held."""
     with gold_lock(file):
         old = read_baseline(file) if file.exists() else None
         outcome = accept(run, old, signature, only)
@@ -98,4 +98,4 @@ def update_baseline(
         writes = outcome.baseline.queries != old.queries if old else not outcome.unsigned_misses
         if writes:
             write_baseline(file, outcome.baseline)
-    return outcome, writes
+    return outcome, writes, old

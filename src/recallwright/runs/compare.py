@@ -1,4 +1,4 @@
-"""Judges a new run with an old one in the place of the baseline."""
+"""Judges a new run with an old one in the place of the baseline, and ranks any number of runs."""
 
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,7 +17,7 @@ from recallwright.core.wording import join_first, pluralize
 from recallwright.files.reading import display_path, read_bytes
 from recallwright.files.writing import replacing
 from recallwright.gate.baseline import Baseline, Entry
-from recallwright.gate.findings import Check, Finding
+from recallwright.gate.findings import Check, Finding, Table
 from recallwright.gate.judge import Judge, failed_to_ask
 from recallwright.gate.owed import ANSWER, HIT_FIELDS, TEXT
 from recallwright.gate.policy import Budget, Policy
@@ -30,6 +30,7 @@ from recallwright.runs.assembly import assemble
 from recallwright.runs.file import RUN_FILE, read_run, run_file
 from recallwright.runs.merge import merge
 from recallwright.runs.publish import evidence_files
+from recallwright.runs.ranking import Contender, ranking
 
 Side = Run | Mapping[str, Retrieval]
 """A run, or a TREC run's hits by query id."""
@@ -60,7 +61,9 @@ def compare_runs(old: Side, new: Side, queries: Sequence[GoldQuery], judge: Judg
     if isinstance(new, Run):
         seen.contract, seen.replays, seen.interrupted = new.contract, new.replays, not new.complete
         # Whether the gate was weakened is judged against the old run here, not against the baseline.
-        seen.findings += [each for each in new.outside_findings if each.check not in (Check.WEAKENED, Check.REMOVED)]
+        seen.findings += [
+            each for each in new.outside_findings if each.check not in (Check.WEAKENED, Check.REMOVED, Check.UPDATE)
+        ]
     info = RunInfo(scope=judge.scope, via="compare", **_owed(new, entries))
     return assemble(info, seen, judge)
 
@@ -147,26 +150,72 @@ def keep_apart(out: Path, runs: Sequence[Path]) -> None:
 
 def compare_files(old: Path, new: Path, gold: Sequence[Path], config: Config | None, override: Signature | None) -> Run:
     before, after = _read_side(old), _read_side(new)
-    if gold:
-        queries = load_queries(gold)
-    elif runs := [side for side in (after, before) if isinstance(side, Run)]:
-        queries = [result.gold for result in runs[0].queries]
-    elif config:
-        queries = load_queries(config.settings.goldsets)
-    else:
+    queries = _labels_for([before, after], gold, config)
+    judge = Judge(_policy_for([before, after], config), override=override)
+    run = compare_runs(before, after, queries, judge, chosen=bool(gold))
+    contenders = [
+        _contender(old, before, _measured(before, queries, judge)),
+        _contender(new, after, [each for each in run.queries if each.measured]),
+    ]
+    subjects = {"old run": _subject(old, before), "new run": _subject(new, after)}
+    return run.model_copy(update={"subjects": subjects, "tables": (*run.tables, ranking(contenders, len(queries)))})
+
+
+def rank_files(paths: Sequence[Path], gold: Sequence[Path], config: Config | None) -> Table:
+    """Ranks the runs. Losses and gains are counted against the first."""
+    sides = list(map(_read_side, paths))
+    queries, judge = _labels_for(sides, gold, config), Judge(_policy_for(sides, config))
+    first = _measured(sides[0], queries, judge)
+    judge = replace(judge, baseline=Baseline(queries=tuple(map(Entry.of, first))))
+    results = [first, *(_measured(side, queries, judge) for side in sides[1:])]
+    if not set.intersection(*({each.id for each in some} for some in results if some or some is first)):
+        raise RecallwrightError(
+            "No gold query was measured in all of the runs. Check that their query ids and questions are the same."
+        )
+    return ranking(list(map(_contender, paths, sides, results)), len(queries))
+
+
+def _measured(side: Side, queries: Sequence[GoldQuery], judge: Judge) -> list[QueryResult]:
+    stored, unusable = _retrievals(side, queries), _unusable(side, queries) if isinstance(side, Run) else {}
+    results = (
+        _judged(judge, each, stored[each.id]) for each in queries if each.id in stored and each.id not in unusable
+    )
+    return [result for result in results if result.measured]
+
+
+def _contender(path: Path, side: Side, results: Sequence[QueryResult]) -> Contender:
+    had_leak = isinstance(side, Run) and any(each.check == Check.LEAK for each in side.findings)
+    return Contender(display_path(path), results, had_leak or any(each.leaks for each in results))
+
+
+def _labels_for(sides: Sequence[Side], gold: Sequence[Path], config: Config | None) -> list[GoldQuery]:
+    """Takes the last run's gold set. What an unfinished run never asked has not left that, so earlier runs add it."""
+    runs = [side for side in reversed(sides) if isinstance(side, Run)]
+    if files := gold or (config.settings.goldsets if config and not runs else ()):
+        return list(load_queries(files))
+    if not runs:
         raise RecallwrightError("TREC run files hold no labels. Pass --gold FILE, or --config.")
-    runs = [side for side in (after, before) if isinstance(side, Run)]
-    excused = after.policy.excused if isinstance(after, Run) and after.policy else {}
+    queries: dict[str, GoldQuery] = {}
+    for run in runs:
+        queries |= {each.id: each.gold for each in run.queries if each.id not in queries}
+        if run.complete and (run.scope == "full" or len(sides) == 2):
+            break
+    return [query for name, query in queries.items() if name not in runs[0].set_aside]
+
+
+def _policy_for(sides: Sequence[Side], config: Config | None) -> Policy:
+    last = sides[-1]
+    excused = last.policy.excused if isinstance(last, Run) and last.policy else {}
     policy = config.settings.gate.policy if config else Policy(excused=excused)
     # A run that was judged by rates shows one lucky asking of each query, so only its rates can be compared.
-    policy = policy.model_copy(update={"noisy": any(each.rate for run in runs for each in run.queries)})
+    has_rates = any(each.rate for side in sides if isinstance(side, Run) for each in side.queries)
+    policy = policy.model_copy(update={"noisy": has_rates})
     # Hits from a file have no stages, and a TREC run has no times either.
-    if not all(map(_has_stages, (before, after))):
+    if not all(map(_has_stages, sides)):
         policy = policy.model_copy(update={"retrievers": {}})
-    if not isinstance(after, Run):
+    if not isinstance(last, Run):
         policy = policy.model_copy(update={"latency_budget_ms": None, "budget": Budget()})
-    run = compare_runs(before, after, queries, Judge(policy, override=override), chosen=bool(gold))
-    return run.model_copy(update={"subjects": {"old run": _subject(old, before), "new run": _subject(new, after)}})
+    return policy
 
 
 def _subject(path: Path, side: Side) -> str:

@@ -5,14 +5,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from itertools import accumulate
 from math import isfinite
+from pathlib import Path
 from typing import Any
 
 from recallwright.core.metrics import Ranks, recall
 from recallwright.core.wording import pluralize
-from recallwright.gate.findings import Finding, Table
-from recallwright.gate.run import Run
+from recallwright.gate.findings import CHANGES_TITLE, Finding, Table
+from recallwright.gate.run import Run, Slice
 from recallwright.reports import summary, tables
 from recallwright.reports.advice import advice
+from recallwright.reports.decision import decision
 from recallwright.reports.html.document import MOST_LINES, grid_data
 
 _CURVE_DEPTH = 20
@@ -20,9 +22,10 @@ _LONGEST_CURVE = 1000
 _MOST_LINKS = 12
 
 
-def overview(run: Run) -> dict[str, Any]:
+def overview(run: Run, folder: Path) -> dict[str, Any]:
     started = [f"{run.started_at:%Y-%m-%d %H:%M %Z}".strip()] if run.started_at else []
-    lost, figures = summary.worst(run), tables.metric_grid(run)
+    lost, steps = summary.worst(run), advice(run)
+    reasons = summary.placed_reasons(run, has_advice=bool(steps or lost))
     return {
         "verdict": run.verdict,
         "badge": summary.VERDICTS[run.verdict],
@@ -32,34 +35,47 @@ def overview(run: Run) -> dict[str, Any]:
         "subjects": list(run.subjects.items()),
         "sides": ["Old run", "New run"] if run.via == "compare" else ["Baseline", "This run"],
         "override": run.override and str(run.override),
-        "reasons": _findings(summary.reasons(run)),
-        "leadingReasons": summary.LEADING_REASONS,
-        "advice": [asdict(step) for step in advice(run)],
+        "reasons": _findings(reasons.leading),
+        "laterReasons": _findings(reasons.later),
+        "ownTests": _findings(reasons.own_tests),
+        "advice": list(map(asdict, steps)),
+        "decision": list(map(asdict, decision(run, folder))),
         "lost": [each.id for each in lost[:_MOST_LINKS]],
         "moreLost": len(lost[_MOST_LINKS:]),
-        "callouts": [[title, _findings(findings)] for title, findings in summary.callouts(run).items()],
+        "callouts": [
+            [title, findings[0].level, _findings(findings)] for title, findings in summary.callouts(run).items()
+        ],
         "notices": _findings(summary.notices(run)),
         "cards": list(_cards(run)),
         "curve": recall_curve(run),
-        "slices": [
-            {
-                "name": each.name,
-                "queries": each.change.queries if each.change else each.queries,
-                "now": each.change.after if each.change else each.recall,
-                "before": each.change and each.change.before,
-                "change": each.change and summary.signed(each.change.delta),
-                "failed": each.failed,
-            }
-            for each in tables.slices_worst_first(run)
-        ],
-        "ownTables": [
-            grid_data(grid) | {"plot": _plot(table)} for table in run.tables if (grid := tables.grid_of(table))
-        ],
-        "tables": [
-            *([grid_data(figures) | {"caveats": list(summary.caveats(run))}] if figures else []),
-            *(grid_data(grid) for grid in (tables.contract_grid(run), tables.slice_grid(run)) if grid),
-        ],
+        "slices": list(map(_slice, tables.slices_worst_first(run))),
+        "changes": grid_data(changes) if (changes := tables.changes_grid(run)) else None,
+        "ownTables": list(_own_tables(run)),
+        "tables": list(_tables(run)),
     }
+
+
+def _slice(part: Slice) -> dict[str, Any]:
+    return {
+        "name": part.name,
+        "queries": part.change.queries if part.change else part.queries,
+        "now": part.change.after if part.change else part.recall,
+        "before": part.change and part.change.before,
+        "change": part.change and summary.signed(part.change.delta),
+        "failed": part.failed,
+    }
+
+
+def _own_tables(run: Run) -> Iterator[dict[str, Any]]:
+    for table in run.tables:
+        if table.title != CHANGES_TITLE and (grid := tables.grid_of(table)):
+            yield grid_data(grid) | {"plot": _plot(table)}
+
+
+def _tables(run: Run) -> Iterator[dict[str, Any]]:
+    if figures := tables.metric_grid(run):
+        yield grid_data(figures) | {"caveats": list(summary.caveats(run))}
+    yield from (grid_data(grid) for grid in (tables.contract_grid(run), tables.slice_grid(run)) if grid)
 
 
 def _findings(findings: Sequence[Finding]) -> list[dict[str, Any]]:

@@ -25,7 +25,7 @@ def page(run: Run, folder: Path) -> Iterator[str]:
 
 
 def _data(run: Run, folder: Path) -> Iterator[str]:
-    yield f'{{"run":{as_json(overview(run))},\n"queries":['
+    yield f'{{"run":{as_json(overview(run, folder))},\n"queries":['
     spent = 0
     for number, result in enumerate(sorted(run.queries, key=summary.report_order)):
         data = query_data(result, folder, brief=spent > FULL_DETAIL_CHARS, ranked=spent <= RANKINGS_CHARS)

@@ -1,18 +1,17 @@
 """Gathers what report.html shows about one query."""
 
 from base64 import b64encode
-from collections.abc import Iterator
-from math import inf
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from recallwright.core.gold import GENERATED
 from recallwright.core.hits import Hits, Unit, ranks_of
 from recallwright.core.labels import describe
 from recallwright.core.metrics import Ranks
-from recallwright.core.models import EPSILON
 from recallwright.gate.result import QueryResult
-from recallwright.reports import summary
+from recallwright.gate.trade import moves_of
 from recallwright.reports.highlights import marks_of
 from recallwright.reports.query_text import (
     OWNERS,
@@ -35,23 +34,21 @@ _MOST_BRIEF_HITS = 10
 def query_data(result: QueryResult, folder: Path, brief: bool, ranked: bool) -> dict[str, Any]:
     """Describes a query. `brief` drops hit text, scores, stages and the answer. Unless `ranked`, the hits go too."""
     gold, before = result.gold, result.before
-    troubled = result.status != "pass" or summary.fell(result)
+    moves = moves_of(result)
+    troubled = result.status != "pass" or moves.fell
     data = {
         "id": result.id,
         "query": gold.query,
         "history": gold.history or None,
         "slices": gold.slices,
-        "flags": list(_flags(result)),
+        "flags": list(_flags(result, list(moves.directions))),
         "k": gold.k,
         "recall": result.recall,
         "was": before and before.recall,
         "problems": [problem(result), *(each.message for each in result.failures[1:])] if troubled else None,
         "rates": rates_of(result),
         "remarks": list(remarks(result)) or None,
-        "labels": [
-            [describe(label), *(ranks[at] if ranks else None for ranks in (result.ranks, before and before.ranks))]
-            for at, label in enumerate(gold.must_retrieve)
-        ],
+        "labels": _labels(result),
         "unordered": not result.retrieval.ordered or None,
         "merged": is_merged(result.retrieval) or None,
         "searchedFor": only_search(result.retrieval),
@@ -61,12 +58,22 @@ def query_data(result: QueryResult, folder: Path, brief: bool, ranked: bool) -> 
         **(_rankings(result, brief) if ranked else {}),
         "displacedBy": result.displaced_by or None,
         "triage": result.triage and [OWNERS[result.triage.owner], result.triage.evidence, result.triage.first_check],
-        "latency": result.retrieval.latency_ms
-        and round(result.retrieval.latency_ms, 0 if result.retrieval.latency_ms >= 10 else 2),
+        "latency": _latency(result.retrieval.latency_ms),
         **({"brief": True} if brief else _bulk(result)),
         **_evidence(result, folder, brief),
     }
     return {name: value for name, value in data.items() if value is not None}
+
+
+def _labels(result: QueryResult) -> list[list[object]]:
+    """Gives each must-label with its rank now, and in the baseline."""
+    sides = result.ranks, result.before.ranks if result.before else ()
+    labels = enumerate(result.gold.must_retrieve)
+    return [[describe(label), *(ranks[at] if ranks else None for ranks in sides)] for at, label in labels]
+
+
+def _latency(milliseconds: float | None) -> float | None:
+    return milliseconds and round(milliseconds, 0 if milliseconds >= 10 else 2)
 
 
 def _cost(result: QueryResult) -> str | None:
@@ -74,14 +81,10 @@ def _cost(result: QueryResult) -> str | None:
     return f"{now} (before: {then})" if now and then else now or None
 
 
-def _flags(result: QueryResult) -> Iterator[str]:
-    shift = _shift_in_rank(result)
+def _flags(result: QueryResult, directions: Sequence[str]) -> Iterator[str]:
     flags = {
         "leak": result.leaks,
-        "worse": summary.fell(result),
-        "better": (result.delta or 0) > EPSILON,
-        "ranked lower": shift < -EPSILON,
-        "ranked higher": shift > EPSILON,
+        **dict.fromkeys(directions, True),
         "waived": result.waived,
         "fixed": result.fixed,
         "quarantined": result.quarantined,
@@ -89,19 +92,11 @@ def _flags(result: QueryResult) -> Iterator[str]:
         "slipped": bool(result.slipped),
         "page error": bool(result.retrieval.page_errors) or result.retrieval.answer_shown is False,
         "retried": bool(result.retrieval.retries),
-        "generated": summary.GENERATED in result.gold.tags,
+        "generated": GENERATED in result.gold.tags,
         "draft": result.gold.frozen is None,
         "no answer": result.gold.no_answer,
     }
     return (name for name, is_set in flags.items() if is_set)
-
-
-def _shift_in_rank(result: QueryResult) -> float:
-    """Says how the labels moved where recall did not: above 0 for up, below for down."""
-    if result.before is None or result.delta != 0 or not result.retrieval.ordered:
-        return 0
-    moves = zip(result.before.ranks, result.ranks, strict=True)
-    return sum(1 / (now or inf) - 1 / (then or inf) for then, now in moves)
 
 
 def _rankings(result: QueryResult, brief: bool) -> dict[str, Any]:

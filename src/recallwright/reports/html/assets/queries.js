@@ -24,7 +24,7 @@ function largestMove(query) {
 }
 
 function recallCell(query) {
-  const sign = query.flags.includes("worse") ? "-" : query.flags.includes("better") && "+";
+  const sign = query.was != null && query.recall != null && { "-1": "-", 1: "+" }[Math.sign(Math.round((query.recall - query.was) * 100))];
   return html("span", { "data-sign": sign }, { "-": "↓ ", "+": "↑ " }[sign], query.recall?.toFixed(2));
 }
 

@@ -1,8 +1,8 @@
 const DETAILS_ON_FIRST_SCREEN = 2;
 
-function adviceEntry({ title, text, details, is_command: isCommand }) {
+function adviceEntry({ title, text, details, is_command: isCommand }, unfolded) {
   if (isCommand) return [title, html("code.command", {}, text)];
-  return [title, [html("div.step", {}, sentence(text)), detailList(details, DETAILS_ON_FIRST_SCREEN)]];
+  return [title, [html("div.step", {}, sentence(text)), detailList(details, unfolded)]];
 }
 
 function lostLinks({ lost, moreLost }, list) {
@@ -19,17 +19,18 @@ function lostLinks({ lost, moreLost }, list) {
 }
 
 function verdict(run, list) {
-  const steps = factList([...run.advice.map(adviceEntry), ["Lost queries", lostLinks(run, list)]]);
-  const later = steps ? run.reasons.slice(run.leadingReasons) : [];
+  const steps = factList([...run.advice.map((step) => adviceEntry(step, DETAILS_ON_FIRST_SCREEN)), ["Lost queries", lostLinks(run, list)]]);
+  const later = run.laterReasons;
   return html(
     "section.panel.verdict",
     { "data-kind": run.verdict, "aria-label": "Verdict" },
     html("header", {}, html("h1", {}, html("span.badge", {}, run.badge), ` ${run.gate}`), html("p.muted", {}, run.circumstances.join(" · ")), themeSwitch()),
     factList(run.subjects.map(([role, subject]) => [role[0].toUpperCase() + role.slice(1), html("span.id", {}, subject)])),
     html("p.tally", {}, run.tally),
-    findingList(run.reasons.slice(0, run.reasons.length - later.length), steps ? DETAILS_ON_FIRST_SCREEN : DETAILS_UNFOLDED),
+    findingList(run.reasons, steps ? DETAILS_ON_FIRST_SCREEN : DETAILS_UNFOLDED),
     steps && html("div.advice", {}, steps),
     later.length > 0 && fold(`Also failed: ${whole(later.length)} more`, findingList(later)),
+    run.ownTests.length > 0 && [html("h2", {}, "Your own tests"), findingList(run.ownTests, DETAILS_ON_FIRST_SCREEN)],
   );
 }
 
@@ -50,7 +51,9 @@ const charts = [run.curve && curveChart(run.curve, run.sides), run.slices.length
 showPage(
   verdict(run, list),
   run.override && callout("waived", "Override", html("p", {}, `by ${run.override}`)),
-  run.callouts.map(([title, findings]) => callout("warn", title, findingList(findings))),
+  run.callouts.map(([title, level, findings]) => callout(level, title, findingList(findings))),
+  run.decision.length > 0 && panel(`Against the ${run.sides[0].toLowerCase()}`, null, factList(run.decision.map((step) => adviceEntry(step, DETAILS_UNFOLDED)))),
+  run.changes && gridPanel(run.changes),
   run.cards.length > 0 && html("dl.cards", {}, run.cards.map(card)),
   charts.length > 0 && html("div.pair", {}, charts),
   run.ownTables.map(gridPanel),

@@ -1,0 +1,26 @@
+"""Finds the top hits that are new and that no label speaks of. Recall counts them as wrong; they may be right."""
+
+from collections.abc import Iterator
+
+from recallwright.core.gold import GoldQuery
+from recallwright.core.hits import Hit, ranks_of
+from recallwright.core.labels import canonical, speaks_of
+from recallwright.gate.result import QueryResult
+
+
+def is_judged(gold: GoldQuery, hit: Hit) -> bool:
+    labels = *gold.must_retrieve, *gold.should_retrieve, *gold.must_not_retrieve, *gold.not_relevant
+    return any(speaks_of(label, hit) for label in labels)
+
+
+def new_top_hits(result: QueryResult) -> Iterator[tuple[int, bool]]:
+    """Yields the place of each hit in the top k whose document the baseline's lacks, and whether it is judged."""
+    if result.before is None or result.gold.no_answer:
+        return
+    k, unit, then = result.gold.k, result.retrieval.unit, result.before.hits
+    # By document, because chunk ids change with every rebuild.
+    known = {canonical(hit.source) for hit, rank in zip(then, ranks_of(then, unit), strict=True) if rank <= k}
+    for place, (hit, rank) in enumerate(zip(result.hits, ranks_of(result.hits, unit), strict=True)):
+        if rank <= k and canonical(hit.source) not in known:
+            # A passage may be spread over hits, none of which satisfies it alone.
+            yield place, rank in result.ranks or is_judged(result.gold, hit)
