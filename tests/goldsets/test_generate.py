@@ -111,8 +111,8 @@ def test_a_quote_is_always_part_of_its_sentence(parts):
 
 def start_suite(top_hit, **capture):
     """Writes what `init` would, for an app whose top hit is that."""
-    draft = {"id": "first", "query": "Seats?", "mustRetrieve": [top_hit], "meta": {"draft": PLACEHOLDER_NOTE}}
-    write(GOLD, {"queries": [draft]})
+    draft = {"id": "first", "query": "Seats?", "shouldRetrieve": [top_hit], "meta": {"draft": PLACEHOLDER_NOTE}}
+    write(GOLD, {"queries": [], "queue": [draft]})
     config = {"use": {"baseURL": "http://localhost"}, "chat": {"input": "#q"}, "goldsets": [GOLD.name]}
     write(Path("playwright.config.json"), config | {"capture": capture})
 

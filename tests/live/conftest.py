@@ -55,6 +55,17 @@ class Suite:
         assert PASSWORD not in done.output
         return self.read("playwright.config.json").get("preset")
 
+    def expect_first_run(self, url):
+        """Runs `init --url` with no other flag, and then `run`."""
+        self.write("init.config.json", {"use": {"launchOptions": {"args": LOOPBACK_ONLY}}})
+        for command in (("init", "--url", url), ("run",)):
+            done = self.command(*command)
+            print(done.stdout)
+            assert done.returncode == 0, done.output
+        [result] = self.read("recall-results/run.json")["queries"]
+        assert result["status"] == "pass"
+        assert {hit["id"] for hit in result["hits"]} <= {each["id"] for each in DOCUMENTS}
+
     def run(self, turns, *flags):
         """Asks that many questions, and then one follow-up."""
         queries = [gold_query(number, ranking, False) for number, ranking in enumerate(RANKINGS[:turns])]

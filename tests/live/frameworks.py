@@ -16,8 +16,10 @@ APPS = Path(__file__).with_name("apps")
 TOOLS = Path(__file__).parents[2] / ".tools" / "live"
 VERSIONS = {"chainlit": "2.12.0", "gradio": "6.34.0", "streamlit": "1.69.0", "open-webui": "0.12.4"}
 VERSIONS |= {"langserve": "0.3.3", "llama-index-server": "0.1.27", "openai": "3.76.1"}
-# The first two have no program of their own, and are served by uvicorn.
+VERSIONS |= {"lightrag-hku": "1.5.7"}
+# These are served by uvicorn, and not by a program of their own name.
 _LIBRARIES = {
+    "lightrag-hku": ["lightrag-hku[api]"],
     "langserve": ["langserve[server]", "uvicorn"],
     "llama-index-server": [
         "llama-index-core==0.12.52",
@@ -59,7 +61,7 @@ def free_port():
 
 
 @contextmanager
-def serving(command, port, folder, **env):
+def serving(command, port, folder, ready="/", **env):
     """Gives the app's URL once it answers."""
     url, log = f"http://127.0.0.1:{port}", folder / "app.log"
     env |= {"PATH": os.environ["PATH"], "HOME": str(folder), "DO_NOT_TRACK": "1"}
@@ -69,7 +71,7 @@ def serving(command, port, folder, **env):
     ):
         try:
             deadline = time.monotonic() + _START_SECONDS
-            while not _answers(url):
+            while not _answers(url + ready):
                 assert process.poll() is None and time.monotonic() < deadline, log.read_text()
                 time.sleep(0.2)
             yield url

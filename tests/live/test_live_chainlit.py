@@ -45,3 +45,8 @@ def test_init_alone_captures_every_turn(suite, url):
 def test_elements_give_every_hit_in_no_order(suite, url):
     suite.configure(url, "chainlit-elements")
     suite.expect_exact(20, arrange=sorted)
+
+
+def test_init_with_only_the_url_gives_a_passing_first_run_despite_a_late_greeting(suite, tmp_path_factory):
+    with chainlit(tmp_path_factory.mktemp("greeting"), GREETS="1.5") as url:
+        suite.expect_first_run(url)

@@ -7,6 +7,7 @@ import pytest
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.gold import PLACEHOLDER_NOTE
 from recallwright.core.hits import Hit
+from recallwright.gate.baseline import Baseline
 from recallwright.gate.weakening import weakened
 from recallwright.runs.accept import accept
 from tests.gating import ANN, baseline_of, blocking, gate, got, many, query
@@ -87,8 +88,10 @@ def test_a_source_without_answers_erases_no_known_miss_of_an_answer():
 DRAFT = (query("first-question", meta={"draft": PLACEHOLDER_NOTE}), "a")
 
 
-def test_the_draft_of_init_goes_without_a_signature():
-    assert update(baseline_of(DRAFT), *many(1, 1)).removed == ["first-question"]
+def test_the_draft_that_an_earlier_init_left_in_the_baseline_goes_without_a_signature():
+    [entry] = baseline_of(DRAFT).queries
+    stored = Baseline(queries=(entry.model_copy(update={"placeholder": True}),))
+    assert update(stored, *many(1, 1)).removed == ["first-question"]
 
 
 def misnamed(total, found=0, **fields):
@@ -99,8 +102,8 @@ def misnamed(total, found=0, **fields):
 
 @pytest.mark.parametrize(
     "cases",
-    [[DRAFT, *misnamed(2)], misnamed(9, 4), [*many(9, 9), *misnamed(5, tags=["generated"])]],
-    ids=["only the draft matches", "most", "the generated ones"],
+    [misnamed(2), misnamed(9, 4), [*many(9, 9), *misnamed(5, tags=["generated"])]],
+    ids=["all", "most", "the generated ones"],
 )
 def test_queries_that_mostly_find_nothing_are_refused_with_the_likely_mismatch(cases):
     with pytest.raises(RecallwrightError, match=r"the app says Article_\d.txt for Article_\d"):

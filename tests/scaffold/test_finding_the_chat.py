@@ -43,6 +43,23 @@ def test_a_chat_that_is_one_click_away_is_reached(scout, html, click):
     assert looking.chat["setup"] == [{"click": click}]
 
 
+def test_a_search_field_behind_an_earlier_tab_is_not_taken_for_the_chat(scout):
+    tabs = f'<b role="tab" onclick="other.hidden = false">Graph</b> <b role="tab" {SHOW}>Try it</b>'
+    looking = scout(f'<input id="other" placeholder="Search nodes" hidden>{tabs}{CHAT}')
+    assert looking.open().selector == "#chat"
+    assert looking.chat["setup"] == [{"click": 'role=tab[name="Try it"]'}]
+
+
+def test_a_question_that_a_greeting_wiped_is_typed_again(scout, monkeypatch):
+    monkeypatch.setattr(visit, "_AFTER_NOTHING", 0.5)
+    ask = "fetch('/ask', {method: 'POST', body: q.value}).then(it => it.text())"
+    looking = scout(f'<textarea id="q" oninput="go.disabled = false"></textarea><button id="go" onclick="{ask}">Send')
+    box = looking.open()
+    looking.type(box, QUESTION, {})
+    looking.page.evaluate("q.value = ''; go.disabled = true")
+    assert [each.body for each in looking.send(box, QUESTION, lambda _: []).heard] == [QUESTION]
+
+
 def test_a_chat_in_plain_sight_gets_no_click(scout):
     looking = scout('<textarea id="chat"></textarea><button onclick="chat.remove()">Ask about refunds</button>')
     assert looking.open().selector == "#chat"

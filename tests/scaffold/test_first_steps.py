@@ -55,7 +55,9 @@ def suite(index, origin, succeeds, tmp_path):
 
 
 def test_the_first_steps_end_red_when_a_document_leaves_the_index(suite, index, succeeds, recallwright):
-    assert "baseline update" in recallwright("run", cwd=suite).output
+    first = recallwright("run", cwd=suite).output
+    assert "there is no baseline yet" in first
+    assert "baseline update" in first and "--by" not in first
     succeeds("baseline", "update")
     succeeds("run")
     del index["museum.md"]

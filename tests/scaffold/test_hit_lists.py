@@ -102,6 +102,13 @@ def test_two_equally_likely_lists_are_left_to_the_user():
     assert not is_clear(candidates)
 
 
+def test_a_common_url_and_chat_box_do_not_make_an_app_a_presets_own():
+    stream = sse(*({"type": "reference", "content": {"title": name, "content": f"On {name}."}} for name in NAMES))
+    presets = ["llamaindex", "llamaindex-python"]
+    best, *_ = found(("/api/chat", stream), presets=presets, on_page=presets)
+    assert (best.preset, best.names) == (None, NAMES)
+
+
 def test_a_presets_transport_is_kept_where_the_app_puts_its_hits_elsewhere():
     output = {"data": [None, [], "Searched.", hits(NAMES)]}
     stream = sse(*({"msg": msg, "output": output} for msg in ("process_generating", "process_completed")))

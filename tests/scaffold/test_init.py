@@ -48,7 +48,7 @@ def init(site, recallwright, tmp_path):
 
 
 def first_query(folder):
-    return json.loads((folder / "goldsets" / "gold.json").read_text())["queries"][0]
+    return json.loads((folder / "goldsets" / "gold.json").read_text())["queue"][0]
 
 
 def test_a_chat_in_an_iframe_becomes_a_suite_that_passes(init, recallwright, tmp_path):
@@ -64,12 +64,11 @@ def test_a_chat_in_an_iframe_becomes_a_suite_that_passes(init, recallwright, tmp
     )
     assert chat.answer == ".assistant"
     query = first_query(tmp_path)
-    assert query["mustRetrieve"] == [{"document": "refund.md"}]
-    assert "draft" in query["tags"] and "frozen" not in query
+    assert query["shouldRetrieve"] == [{"document": "refund.md"}]
     assert (tmp_path / "schemas" / "config.schema.json").exists()
-    assert recallwright("run", cwd=tmp_path).returncode == 0
-    accepted = recallwright("baseline", "update", "recall-results", cwd=tmp_path)
-    assert (accepted.returncode, "1 recorded" in accepted.output) == (0, True), accepted.output
+    first = recallwright("run", cwd=tmp_path)
+    assert (first.returncode, "there is no baseline yet" in first.output) == (0, True), first.output
+    assert recallwright("baseline", "update", cwd=tmp_path).returncode == 2
 
 
 def test_between_two_lists_it_writes_nothing_until_one_is_picked(init, tmp_path):
@@ -81,7 +80,7 @@ def test_between_two_lists_it_writes_nothing_until_one_is_picked(init, tmp_path)
     assert not list(tmp_path.iterdir())
 
     assert init("/chat.html?rerank", "--question", "refund rules", "--pick", 2).returncode == 0
-    assert first_query(tmp_path)["mustRetrieve"] == [{"document": "rules.md"}]
+    assert first_query(tmp_path)["shouldRetrieve"] == [{"document": "rules.md"}]
 
 
 def test_a_sign_in_page_gets_a_config_for_login_whose_session_is_then_used(init, site, tmp_path):

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
+from time import monotonic
 
 from playwright.sync_api import Error, Locator, Page
 from playwright.sync_api import TimeoutError as PlaywrightTimeoutError
 
+from recallwright.app.greenlets import pause
 from recallwright.capture.exchange import SIGN_IN_AGAIN
 from recallwright.config.access import Step
 from recallwright.config.loading import Config
@@ -21,6 +24,7 @@ from recallwright.core.template import fill_selector, fill_text, fill_url, value
 from recallwright.files.reading import display_path
 
 _OPTIONAL_MS = 2000
+_SECONDS_BETWEEN_LOOKS, _LOOKS_PER_TYPING = 0.025, 20
 
 
 class PageError(NoReplyError):
@@ -78,6 +82,22 @@ def visit(page: Page, config: Config, path: str) -> None:
     if response.status in (401, 403):
         raise FatalCaptureError(f"{place} answered HTTP {response.status}. {SIGN_IN_AGAIN}")
     raise PageError(f"{place} answered HTTP {response.status}. Check chat.path, and the app's log.")
+
+
+def click_send(box: Locator, send: Locator, selector: str, text: str, timeout_ms: int) -> None:
+    """Clicks once the button is enabled. A script that takes over late, or a greeting, may have lost the typing."""
+    deadline = monotonic() + timeout_ms / 1000
+    with acting("chat.send", selector):
+        for looks in count(1):
+            if send.is_enabled():
+                break
+            if monotonic() > deadline:
+                raise PageError(f"chat.send {selector} stays disabled after typing. Mend the page or the selector.")
+            pause(box.page, _SECONDS_BETWEEN_LOOKS)
+            if looks % _LOOKS_PER_TYPING == 0:
+                box.clear()
+                box.fill(text)
+        send.click()
 
 
 def filled(step: Step, config: Config, vars: Mapping[str, str]) -> Step | None:

@@ -21,7 +21,7 @@ GENERATED = "generated"
 PLACEHOLDER_NOTE = (
     "Written by `recallwright init`. The label is only the app's top hit: check it before you freeze this query."
 )
-"""`init` marks the query that it writes with this text, as `meta.draft`."""
+"""`init` marks the question that it queues with this text, as `meta.draft`."""
 
 LabelForm = Literal["both", "quote", "document", "name"]
 Grades = dict[Name, Annotated[int | float, Field(gt=0)]]
@@ -195,9 +195,8 @@ class GoldQuery(Model):
 
     @property
     def is_placeholder(self) -> bool:
-        """Says whether this is the query that `init` wrote, which nobody has reviewed or frozen since."""
-        marked = isinstance(self.meta, dict) and self.meta.get("draft") == PLACEHOLDER_NOTE
-        return marked and not self.labelled and not self.frozen
+        """Says whether this is the question that `init` asked, which nobody has reviewed or frozen since."""
+        return is_from_init(self) and not self.frozen
 
     @property
     def worst_passing_rank(self) -> int:
@@ -210,7 +209,7 @@ class GoldQuery(Model):
 
 
 class QueuedQuestion(Model):
-    """A question that waits for labels. It is never asked by a run."""
+    """A question that waits for labels. A run asks only that of `init`, and only while there is no query."""
 
     id: Id | None = None
     query: Text
@@ -233,6 +232,10 @@ class QueuedQuestion(Model):
     generated: Generated | None = None
     labelled: Labelled | None = None
     meta: Any = None
+
+
+def is_from_init(entry: GoldQuery | QueuedQuestion) -> bool:
+    return isinstance(entry.meta, dict) and entry.meta.get("draft") == PLACEHOLDER_NOTE and not entry.labelled
 
 
 class GoldSet(Model):
@@ -258,10 +261,17 @@ class GoldSet(Model):
         inherited = {name: getattr(self, name) for name in ("k", "floor") if name not in query.model_fields_set}
         return query.model_copy(update=inherited)
 
-    def without_placeholder(self) -> Self:
-        """Drops `init`'s query if there are real ones. Its label is the app's own hit, so it would always pass."""
-        real = tuple(query for query in self.queries if not query.is_placeholder)
-        return self.model_copy(update={"queries": real}) if 0 < len(real) < len(self.queries) else self
+    @property
+    def placeholders(self) -> tuple[GoldQuery, ...]:
+        """Gives `init`'s question, labelled with the app's own top hit, for as long as the set has no real query."""
+        if self.queries:
+            # Release 0.1.0 wrote it as a query.
+            return self.queries if all(query.is_placeholder for query in self.queries) else ()
+        return tuple(
+            GoldQuery(id=each.id, query=each.query, must_retrieve=each.should_retrieve, tags=each.tags, meta=each.meta)
+            for each in self.queue
+            if is_from_init(each) and each.id and each.should_retrieve
+        )
 
     def with_all_frozen(self) -> Self:
         frozen = (query.model_copy(update={"frozen": self.resolve(query).digest()}) for query in self.queries)

@@ -32,6 +32,10 @@ from recallwright.runs.baseline_file import queries_held_by, read_baseline
 from recallwright.runs.sources import follow_sources
 
 SMOKE_TAG = "smoke"
+_ONLY_A_TRIAL = (
+    "there is no baseline yet, and no gold query: this run only tried the config on init's question. Draft 100 "
+    "queries with `recallwright gold generate YOUR_DOCUMENTS`, run again, and then run `recallwright baseline update`"
+)
 
 
 @dataclass(frozen=True)
@@ -93,8 +97,14 @@ class Suite:
         wants_answer = persona is None and bool(checks_answer)
         return Question(query.query, query.history, persona or query.persona, query.k, wants_answer, vars=query.vars)
 
+    @property
+    def is_trial(self) -> bool:
+        """Says whether there is no gold query yet, so that the run only tries the config on `init`'s question."""
+        return bool(self.queries) and all(query.is_placeholder for query in self.queries.values())
+
     def scope_of(self, selected: Collection[str]) -> Scope:
-        return "shard" if self.options.shard else "full" if len(selected) == len(self.queries) else "subset"
+        is_whole = len(selected) == len(self.queries) and not self.is_trial
+        return "shard" if self.options.shard else "full" if is_whole else "subset"
 
     def judge(self, selected: Collection[str]) -> Judge:
         return Judge(self.policy, self.baseline, self.scope_of(selected), self.options.override)
@@ -141,7 +151,8 @@ class Suite:
             ("personas", Check.ISOLATION, "isolation", any(each.scope for each in settings.personas.values())),
             ("live_app", Check.UNVERIFIED, "the answer", settings.gate.answers or settings.gate.judge),
         ]
-        return [
+        trial = [Finding(level="warn", check=Check.BASELINE, message=_ONLY_A_TRIAL)] if self.is_trial else []
+        return trial + [
             Finding(level="warn", check=check, message=f"{name} is unverified: the hits come from a {self.options.via}")
             for capability, check, name, is_configured in demands
             if is_configured and capability not in self.provides
@@ -165,9 +176,7 @@ class Suite:
         named = {path.resolve() for path in self.options.gold}
         is_aside = named and not named >= {path.resolve() for path in self.config.settings.goldsets}
         entries = self.baseline.queries if self.baseline and not is_aside else ()
-        unasked = [
-            each.id for each in entries if each.id not in self.queries and not (each.placeholder or each.pending)
-        ]
+        unasked = [each.id for each in entries if each.id not in self.queries and each.binds]
         held = queries_held_by(self.config) if unasked else ()
         return [name for name in unasked if name not in held]
 

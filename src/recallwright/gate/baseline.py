@@ -70,7 +70,7 @@ class Entry(Record):
     pending: bool = False
     """`gold sync` drafted the query, and no accepted run has asked it yet."""
     placeholder: bool = False
-    """It is the query that `init` drafted, which may go without a signature."""
+    """Release 0.1.0 set this for the query that `init` drafted."""
     hits: Hits = ()
     searches: tuple[Hits, ...] = ()
     """Each search's hits, where a label may be found in any of them."""
@@ -117,7 +117,6 @@ class Entry(Record):
             longest_hit=result.retrieval.longest_hit,
             garbled=result.retrieval.garbled,
             usage=result.retrieval.usage,
-            placeholder=gold.is_placeholder,
             hits=kept_hits(result.hits, result.retrieval.unit, gold.k),
             searches=tuple(_kept(hits, result.retrieval.unit, depth) for hits in lists) if len(lists) > 1 else (),
         )
@@ -140,6 +139,11 @@ class Entry(Record):
             "failing": tuple(key for key in askings[0].failing if all(key in each.failing for each in askings)),
         }
         return self.model_copy(update={"askings": askings, **best})
+
+    @property
+    def binds(self) -> bool:
+        """Says whether the query needs a signature to leave the gold set, or to demand less."""
+        return not (self.pending or self.placeholder)
 
     @property
     def empty(self) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from recallwright.core.wording import join_first, pluralize
 from recallwright.gate import noise, symptoms
+from recallwright.gate.baseline import Baseline
 from recallwright.gate.budget import judge_budget, model_calls
 from recallwright.gate.contract_checks import ContractCheck, mismatches
 from recallwright.gate.findings import Check, Finding
@@ -17,7 +18,8 @@ from recallwright.gate.result import QueryResult, Replay
 from recallwright.gate.rule import is_worse
 from recallwright.gate.run import Metrics, Run, RunInfo, run_from
 
-ACCEPT_COMMAND = "recallwright baseline update {run} --by NAME --reason TEXT"
+_SIGNATURE = " --by NAME --reason TEXT"
+ACCEPT_COMMAND = "recallwright baseline update {run}" + _SIGNATURE
 
 
 @dataclass
@@ -68,7 +70,7 @@ def judge_run(info: RunInfo, seen: Observations, judge: Judge) -> Run:
         *_overridden(falls, results, judge),
         *_errors(seen),
         *_unasked(seen),
-        *_unheld(seen, judge.baseline is not None),
+        *_unheld(seen, judge.baseline),
         *settle([*gaps, *symptoms.unseen_answers(results if seen.smoke else ())], policy, info.unprovided),
         *symptoms.page_faults(results),
         *symptoms.retried(results, info.repeat),
@@ -164,16 +166,21 @@ def _unasked(seen: Observations) -> Iterator[Finding]:
         yield Finding(level="error", check=Check.INCOMPLETE, message="some queries were blocked and not asked")
 
 
-def _unheld(seen: Observations, has_baseline: bool) -> Iterator[Finding]:
+def _unheld(seen: Observations, baseline: Baseline | None) -> Iterator[Finding]:
+    # Only a failing query needs a signature to enter the baseline.
+    is_failing = any(result.status == "fail" for result in seen.results)
+    command = seen.accept_command if is_failing else seen.accept_command.removesuffix(_SIGNATURE)
+    unheld = [result.id for result in seen.results if result.unheld and not noise.lacks_rates(result)]
     if seen.missing_baseline and any(each.measured and not noise.lacks_rates(each) for each in seen.results):
-        message = f"the baseline {seen.missing_baseline} does not exist. Create it from this run: {seen.accept_command}"
-        yield Finding(level="error", check=Check.BASELINE, message=message)
-    elif unheld := [result.id for result in seen.results if result.unheld and not noise.lacks_rates(result)]:
-        fix = "Accept this run" if has_baseline else "Raise the floor, or set gate.baseline and accept this run"
-        message = (
-            f"nothing checks {join_first(unheld)} yet: no floor and no baseline entry. {fix}: {seen.accept_command}"
-        )
-        yield Finding(level="error", check=Check.BASELINE, message=message)
+        message = f"there is no baseline yet: {seen.missing_baseline} does not exist. Create it from this run"
+    elif not unheld:
+        return
+    elif baseline is not None and not baseline.queries:
+        message = f"there is no baseline yet, so nothing checks {pluralize(len(unheld), 'query')}. Accept this run"
+    else:
+        fix = "Accept this run" if baseline else "Raise the floor, or set gate.baseline and accept this run"
+        message = f"nothing checks {join_first(unheld)} yet: no floor and no baseline entry. {fix}"
+    yield Finding(level="error", check=Check.BASELINE, message=f"{message}: {command}")
 
 
 def _could_fail(result: QueryResult) -> bool:

@@ -78,12 +78,13 @@ def load_queries(paths: Iterable[Path]) -> list[GoldQuery]:
 
 
 def load_sets(paths: Iterable[Path]) -> dict[Path, GoldSet]:
-    """Reads the sets, and refuses those that a run could not trust."""
-    sets: dict[Path, GoldSet] = {}
+    """Reads the sets, and refuses those that a run could not trust. Until any has a query, `init`'s stands in."""
     home: dict[str, Path] = {}
-    for path in paths:
-        gold = read_gold_set(path)
-        if not gold.queries:
+    sets = [(path, read_gold_set(path)) for path in paths]
+    if all(gold.placeholders for _, gold in sets):
+        sets = [(path, gold.model_copy(update={"queries": gold.placeholders})) for path, gold in sets]
+    for path, gold in sets:
+        if not (gold.queries or gold.placeholders):
             raise RecallwrightError(
                 f"{display_path(path)} has no queries, so nothing could be proven. "
                 "Add some with `recallwright gold label`."
@@ -101,5 +102,4 @@ def load_sets(paths: Iterable[Path]) -> dict[Path, GoldSet]:
                     "Rename one of them."
                 )
             home[query.id] = path
-        sets[path] = gold
-    return sets
+    return dict(sets)

@@ -16,5 +16,5 @@ def baseline_commands(run: str, is_noisy: bool) -> list[str]:
     """Gives the commands that take new queries into the baseline. Under `gate.noisy`, it needs their rates."""
     return [
         f"{run} --repeat 10" if is_noisy else run,
-        'recallwright baseline update recall-results --by "Your name" --reason "New queries"',
+        "recallwright baseline update",
     ]

@@ -83,7 +83,7 @@ def _asked_less(
     ids = {query.id for query in queries}
     aside = new.set_aside if isinstance(new, Run) else ()
     had = [each for each in old.queries if each.measured and each.id not in aside] if isinstance(old, Run) else []
-    gone = [each.id for each in had if each.id not in ids and not (is_part or chosen or each.gold.is_placeholder)]
+    gone = [each.id for each in had if each.id not in ids and not (is_part or chosen)]
     reference = Baseline(queries=tuple(Entry.of(each) for each in had if each.id in ids or (chosen and not is_part)))
     fix = "If that is meant, name today's gold set with --gold."
     return [*removed(gone, fix), *weakened(reference, queries, reference, judge.today)]

@@ -58,14 +58,13 @@ def _blocked(run: Run, whole: bool) -> Iterator[str]:
 
 def _unmatched(run: Run) -> Iterator[str]:
     labelled = [result for result in run.queries if result.ranks]
-    real = [result for result in labelled if not result.gold.is_placeholder] or labelled
-    if real and not any(any(result.ranks) for result in real) and run.scope == "full":
-        yield f"no label matched any hit. {_likely_mismatch(real, real)}".rstrip()
+    if labelled and not any(any(result.ranks) for result in labelled) and run.scope == "full":
+        yield f"no label matched any hit. {_likely_mismatch(labelled, labelled)}".rstrip()
 
 
 def refuse_unmatched(results: list[QueryResult], entries: dict[str, Entry]) -> None:
     """Refuses queries of which most find nothing, since a baseline of them would pass an app that is broken."""
-    labelled = [each for each in results if each.ranks and not each.gold.is_placeholder]
+    labelled = [each for each in results if each.ranks]
     new = [
         each
         for each in labelled

@@ -115,6 +115,15 @@ def test_the_first_question_outwaits_the_default_batch_delay(run):
         assert run.poll(trace, 5.5) is None
 
 
+def test_spans_that_hold_no_search_are_not_blamed_on_the_header(run):
+    trace = run.ask("q")
+    with run.app.tracer.start_as_current_span("haystack.pipeline.run"):
+        pass
+    run.export()
+    with pytest.raises(CaptureError, match="Add openinference-instrumentation-haystack"):
+        run.poll(trace, 100)
+
+
 def test_an_app_that_follows_the_header_never_gets_a_strangers_trace(known):
     trace = known.ask("q")
     known.answer("q", "x")

@@ -28,6 +28,8 @@ def respond(request):
 
 
 class ModelServer(BaseHTTPRequestHandler):
+    embed, respond = staticmethod(embed), staticmethod(respond)
+
     def do_GET(self):
         self.send(json.dumps({"data": [{"id": "scripted"}]}))
 
@@ -35,9 +37,9 @@ class ModelServer(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
         if "input" in request:
             texts = request["input"] if isinstance(request["input"], list) else [request["input"]]
-            self.send(json.dumps({"data": [{"embedding": embed(text)} for text in texts]}))
+            self.send(json.dumps({"data": [{"embedding": self.embed(text)} for text in texts]}))
             return
-        message = {"role": "assistant"} | respond(request)
+        message = {"role": "assistant"} | self.respond(request)
         end = {"index": 0, "finish_reason": "tool_calls" if "tool_calls" in message else "stop"}
         if request.get("stream"):
             choices = [{"index": 0, "delta": message}, end | {"delta": {}}]

@@ -1,15 +1,12 @@
 """Defines the page object for a chat."""
 
 from collections.abc import Mapping
-from itertools import count
 from pathlib import Path
-from time import monotonic
 from urllib.parse import urlsplit
 
 from playwright.sync_api import Locator, Page
 
-from recallwright.app.greenlets import pause
-from recallwright.app.page_steps import PageError, acting, filled, perform, visit
+from recallwright.app.page_steps import PageError, acting, click_send, filled, perform, visit
 from recallwright.askers.browser.activity import Activity
 from recallwright.askers.browser.conversation import Conversation
 from recallwright.capture.exchange import SIGN_IN_AGAIN
@@ -18,7 +15,6 @@ from recallwright.core.errors import FatalCaptureError, RecallwrightError
 from recallwright.core.hits import Retrieval
 from recallwright.core.question import Question
 
-_SECONDS_BETWEEN_LOOKS, _LOOKS_PER_TYPING = 0.025, 20
 _QUIET = 0.1
 
 
@@ -101,21 +97,7 @@ class ChatPanel:
                     self.input.click(trial=True)
                 self.input.press("Enter")
                 return
-        send, deadline = self.locator(self._chat.send), monotonic() + self.config.settings.timeout / 1000
-        with acting("chat.send", self._chat.send):
-            # A script that takes over late has not seen the typing, and keeps the button disabled.
-            for looks in count(1):
-                if send.is_enabled():
-                    break
-                if monotonic() > deadline:
-                    raise PageError(
-                        f"chat.send {self._chat.send} stays disabled after typing. Mend the page or the selector."
-                    )
-                pause(self.page, _SECONDS_BETWEEN_LOOKS)
-                if looks % _LOOKS_PER_TYPING == 0:
-                    self.input.clear()
-                    self.input.fill(text)
-            send.click()
+        click_send(self.input, self.locator(self._chat.send), self._chat.send, text, self.config.settings.timeout)
 
     def ask(self, text: str) -> Retrieval:
         """Asks in the current conversation, waits for the answer, and gives what was retrieved."""

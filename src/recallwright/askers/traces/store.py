@@ -25,6 +25,7 @@ MAX_TRACE_SPANS = 5_000
 _IDS_REMEMBERED = 100_000
 _NAMES_REMEMBERED = 100
 _PASS_IT_ON = "Instrument the app's web framework too, so that it follows the traceparent header."
+_FOR_HAYSTACK = "Haystack's own spans are not read as searches. Add openinference-instrumentation-haystack to the app"
 T = TypeVar("T")
 
 
@@ -58,7 +59,7 @@ class SpanStore:
         """Finds a judged question by its trace's id, by a parent of its spans, or by its text."""
         self._above_lists: OrderedDict[str, None] = OrderedDict()
         """These are the parents of lists whose question is not known yet."""
-        self._follows_header = self._has_searched = False
+        self._follows_header = self._has_searched = self._saw_a_search = False
 
     def open(self, text: str, watch_id: str | None, now: float) -> str | None:
         """Gives a new trace id for the question with this digest, or None while an equal one is in flight."""
@@ -85,6 +86,7 @@ class SpanStore:
         # An exporter that retries sends a span twice.
         spans = [span for span in spans if span.id not in self._used]
         self._names.update(span.name for span in spans[: max(0, _NAMES_REMEMBERED - len(self._names))])
+        self._saw_a_search |= any(span.is_search or span.ranking for span in spans)
         self._note_late(Tree(spans), now)
         self._forget_before(min((ticket.opened for ticket in self._tickets.values()), default=inf))
         for span in spans if self._tickets else ():
@@ -114,7 +116,7 @@ class SpanStore:
         ticket.heard = quiet_since
         self._note_judged(ticket, trace)
         if not trace.has_searched and not self._capture.empty_when_absent:
-            raise _no_search(trace)
+            raise _no_search({span.name for span in trace.spans})
         return read_spans(trace.spans)
 
     def late(self, now: float) -> tuple[list[Reopened], float]:
@@ -220,19 +222,20 @@ class SpanStore:
                 f"the question's trace did not end {within}. Look in the app's log for spans that it dropped. "
                 "For a socket that never falls silent, set capture.done. If the app is slow, raise timeout."
             )
-        if trace.spans:
-            return _no_search(trace)
+        if trace.spans or not self._saw_a_search:
+            return _no_search({span.name for span in trace.spans} or self._names)
         return NoReplyError(
             f"spans arrive, but no search had this question's trace id or its exact text {within}. {_PASS_IT_ON} "
             f"If it does, check its sampler. Spans so far: {join_first(sorted(self._names), 5)}."
         )
 
 
-def _no_search(trace: Trace) -> NoHitsError:
-    names = sorted({span.name for span in trace.spans})
+def _no_search(names: set[str]) -> NoHitsError:
+    is_haystack = any(name.startswith("haystack.") for name in names)
+    fix = _FOR_HAYSTACK if is_haystack else "Search through a traced retriever"
     return NoHitsError(
-        f"the question's trace has no retriever's span, only {join_first(names, 5)}. "
-        "Search through a traced retriever, or name your span in capture.traces.spans. "
+        f"the question's trace has no retriever's span, only {join_first(sorted(names), 5)}. "
+        f"{fix}, or name your span in capture.traces.spans. "
         "If the app may answer without a search, set capture.emptyWhenAbsent."
     )
 

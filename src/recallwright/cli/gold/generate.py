@@ -69,12 +69,13 @@ def generate(
         raise RecallwrightError("A model needs both --llm URL and --model NAME, and --examples needs a model.")
     instead = NAME_A_GOLD_SET if source else "Name a folder of documents and a gold set (see --help)"
     # Right after `init`, only its config can say whether the hits have text.
-    is_new_suite = to and DEFAULT_CONFIG.exists() and any(each.is_placeholder for each in read_or_start(to).queries)
+    is_new_suite = to and DEFAULT_CONFIG.exists() and read_or_start(to).placeholders
     config = config_unless(bool(source and to and not is_new_suite), config_file, profile, base_url, instead)
     listed = config.settings.goldsets if config else ()
     path = to or listed[0]
     gold, documents = read_or_start(path), _documents(config, source)
-    known = [query for each in dict.fromkeys([path, *listed]) for query in read_or_start(each).queries]
+    sets = map(read_or_start, dict.fromkeys([path, *listed]))
+    known = [query for each in sets for query in each.queries or each.placeholders]
     style, note = choose_style(known, documents, HitFields.of(config, known), names, label)
     with ExitStack() as stack:
         search = stack.enter_context(closing(WordSearch(documents)))

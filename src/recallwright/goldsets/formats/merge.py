@@ -26,7 +26,7 @@ def merge(gold: GoldSet, imported: Imported, replace: bool = False) -> tuple[Gol
     # The placeholder goes first, or a row that asks the same would inherit its label. A row with its id edits it.
     named = {row.given.get("id") for row in rows}
     arrives = any("must_retrieve" in row.given or "no_answer" in row.given for row in rows)
-    dropped = [query.id for query in gold.queries if arrives and query.is_placeholder and query.id not in named]
+    dropped = [query.id for query in gold.queries if arrives and query in gold.placeholders and query.id not in named]
     merger = _Merger(reduce(remove_query, dropped, gold), imported, replace)
     for row in rows:
         merger.take(row)

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from recallwright.core.errors import RecallwrightError
-from recallwright.core.gold import GENERATED, GoldQuery, GoldSet, QueuedQuestion, Source
+from recallwright.core.gold import GENERATED, GoldQuery, GoldSet, QueuedQuestion, Source, is_from_init
 from recallwright.core.wording import join_first, pluralize
 from recallwright.files.reading import display_path
 from recallwright.goldsets.edit import derive_id, put_queries
@@ -32,7 +32,7 @@ def real_questions(gold: GoldSet) -> list[str]:
     """Lists the questions that people wrote, which show a model how to ask."""
     written: list[GoldQuery | QueuedQuestion] = [
         *(query for query in gold.queries if not query.is_placeholder),
-        *gold.queue,
+        *(entry for entry in gold.queue if not is_from_init(entry)),
     ]
     return [each.query for each in written if not each.generated and not each.history]
 

@@ -51,9 +51,8 @@ def first_steps(files: Mapping[str, str], there: str) -> str:
     """Lists the commands that turn a new suite's files into a gate. `there` is the shell's way into its folder."""
     is_noisy = bool(json.loads(files[CONFIG_NAME])["gate"].get("noisy"))
     lines = [
-        "The gold set has one draft query, whose label is only the app's own top hit. It is dropped when you add "
-        "yours. Next:",
-        f"{there}recallwright gold generate YOUR_DOCUMENTS --count 50   # or, by hand: recallwright gold label",
+        "The gold set has no queries yet. Until it does, a run only tries the config on this question. Next:",
+        f"{there}recallwright gold generate YOUR_DOCUMENTS   # drafts 100 queries. By hand: recallwright gold label",
         *baseline_commands("recallwright run", is_noisy),
     ]
     return "\n  ".join(lines)

@@ -74,6 +74,7 @@
       "(chat ?(bot|ting)?|assistant|conversation|copilot|q ?& ?a)( now)?|(ask|chat with|talk to)\\b.*)$",
     "i",
   );
+  const ASKING_TAB = /^(retriev(e|al)( test(ing)?)?|query|playground)$/i;
   const ENTERS = /^(get started|enter|(open|launch|enter)( the)? app|(get |need )?help|support)$/i;
   const CHANGES_DATA =
     /\b(delet|remov|clear|reset|eras|wip|purg|archiv|sav|submit|send|upload|(re)?index|buy|pay|subscrib|confirm|accept|agree|(log|sign) ?out)(e|es|ing)?\b/i;
@@ -119,7 +120,9 @@
     entrance: () => [
       shown(`a, [role=tab], ${BUTTONS}`).filter((each) => each.ariaSelected !== "true" && isHarmless(each)),
       (each) =>
-        4 * OPENS_CHAT.test(labelOf(each)) + 2 * ENTERS.test(labelOf(each)) + Number(each.matches("[role=tab]")),
+        4 * OPENS_CHAT.test(labelOf(each)) +
+        2 * ENTERS.test(labelOf(each)) +
+        (each.matches("[role=tab]") ? 1 + 2 * ASKING_TAB.test(labelOf(each)) : 0),
     ],
     control: () => [shown(`a, [role=tab], select, textarea, ${LINES}, ${BUTTONS}`), (each) => 2 - each.matches("a")],
     password: () => [shown("input[type=password]"), () => 1],

@@ -159,14 +159,15 @@ def k_for(askings: Sequence[Retrieval], other: Retrieval | None) -> int:
 
 def suite_files(settings: Section, question: str, retrieval: Retrieval, k: int) -> dict[str, str]:
     top = retrieval.hits[0]
-    query = {
+    waiting = {
         "id": "first-question",
         "query": question,
-        "mustRetrieve": [{"document": top.document} if top.document else top.id],
-        "tags": ["draft", "smoke"],
+        "shouldRetrieve": [{"document": top.document} if top.document else top.id],
+        "tags": ["smoke"],
         "meta": {"draft": PLACEHOLDER_NOTE},
     }
-    gold = {"$schema": "../schemas/gold.schema.json", "formatVersion": FORMAT_VERSION, "k": k, "queries": [query]}
+    gold = {"$schema": "../schemas/gold.schema.json", "formatVersion": FORMAT_VERSION, "k": k}
+    gold |= {"queries": [], "queue": [waiting]}
     files = {GOLD: reviewable(gold), **packaged_files("schemas")}
     gate = settings.get("gate") or {}
     if "baseline" not in gate:

@@ -33,13 +33,10 @@ def guess_fields(items: list[Any]) -> dict[str, str]:
         return {} if any(str(item).endswith((".", "?")) for item in items) else {"id": "$"}
     if any(isinstance(item, dict) and "role" in item for item in items):
         return {}
-    leaves = [{path: (key, value) for path, key, value in _leaves(item, "$", "", _DEPTH)} for item in items]
-    shared = sorted((path for path in leaves[0] if all(path in each for each in leaves)), key=len)
-    columns = {path: [each[path][1] for each in leaves] for path in shared}
-    keys = {path: re.sub("[^a-z]", "", leaves[0][path][0].lower()).removesuffix("s") for path in shared}
+    columns, keys = _columns(items)
 
     def matching(names: str, fits: Callable[[Any], bool]) -> list[str]:
-        named = (path for name in names.split() for path in shared if keys[path] == name)
+        named = (path for name in names.split() for path in columns if keys[path] == name)
         return [path for path in named if all(map(fits, columns[path]))]
 
     texts = matching(_TEXTS, lambda value: isinstance(value, str))
@@ -52,6 +49,14 @@ def guess_fields(items: list[Any]) -> dict[str, str]:
     pages = matching(_PAGES, lambda value: type(value) is int)
     found = {"id": ids, "document": documents, "text": texts, "score": scores, "page": pages}
     return {name: paths[0] for name, paths in found.items() if paths} if ids else {}
+
+
+def _columns(items: list[Any]) -> tuple[dict[str, list[Any]], dict[str, str]]:
+    """Gives the values and the plain name of each path that all the items have, shortest first."""
+    leaves = [{path: (key, value) for path, key, value in _leaves(item, "$", "", _DEPTH)} for item in items]
+    shared = sorted((path for path in leaves[0] if all(path in each for each in leaves)), key=len)
+    keys = {path: re.sub("[^a-z]", "", leaves[0][path][0].lower()).removesuffix("s") for path in shared}
+    return {path: [each[path][1] for each in leaves] for path in shared}, keys
 
 
 def looks_generated(name: str) -> bool:

@@ -65,7 +65,10 @@ def find_candidates(
     """Lists the candidates best first, one per ranking. `on_page` names the presets whose chat box the page has."""
     fitting = {name: capture for name, capture in presets.items() if _fits(recording, capture)}
     known = [each for name, capture in fitting.items() for each in _tried(recording, capture, _FOR_PRESET, name)]
-    families = [*(each.preset or "" for each in known), *(name for name in fitting if name in on_page)]
+    families = [
+        *(each.preset or "" for each in known),
+        *(name for name in fitting if name in on_page and _is_its_own(recording, fitting[name])),
+    ]
     guessed = []
     for guess in _guesses(recording, question, {name: fitting[name] for name in families}):
         # An app may fill a preset's frames more richly than the preset can count on.
@@ -119,6 +122,11 @@ def _fits(recording: Recording, capture: Capture) -> bool:
     return any("done" not in capture or passes(capture["done"], frame.data) for frame in frames)
 
 
+def _is_its_own(recording: Recording, capture: Capture) -> bool:
+    """Says whether more than a URL and a chat box speak for a fitting preset, since many apps share those."""
+    return "done" in capture or any(passes(capture.get("frame", "@"), frame.data) for _, frame in recording.frames)
+
+
 def _tried(recording: Recording, capture: Capture, points: int, preset: str | None) -> Iterator[HitList]:
     with suppress(CaptureError):
         retrieval = recording.replay(capture)
@@ -135,11 +143,7 @@ def _tells_more(guess: HitList, known: HitList) -> bool:
 
 
 def _guesses(recording: Recording, question: str, families: Mapping[str, Capture]) -> Iterator[HitList]:
-    streams: dict[tuple[str, str | None], list[tuple[Exchange, Frame]]] = defaultdict(list)
-    origins = {each: _origin(each, question) for each in recording.heard}
-    for exchange, frame in recording.frames:
-        streams[origins[exchange]].append((exchange, frame))
-    for (url, method), stream in streams.items():
+    for (url, method), stream in _streams(recording, question).items():
         family = next((name for name in families if url_pattern(families[name]["url"]).match(stream[0][0].url)), None)
         frames = [frame for _, frame in stream]
         if known := families.get(family or "", {}):
@@ -150,19 +154,37 @@ def _guesses(recording: Recording, question: str, families: Mapping[str, Capture
         else:
             transport = {"url": url, "method": method, "done": _ending(stream)}
         for event, place, lists in _lists_in(frames):
-            appends = place.is_one_hit or _are_single_and_distinct(lists)
-            items = [each[0] for each in lists] if appends else lists[-1]
-            if not (fields := guess_fields(items[:_SAMPLE])):
+            if not (reading := _reading_of(event, place, lists)):
                 continue
-            capture = transport | {"event": event} | place.settings | {"combine": appends and "append"} | fields
-            capture["snapshots"] = not appends and _is_state(event, place)
+            capture = {key: value for key, value in (transport | reading).items() if value}
             points = _FOR_NAME * any(_NAMED.search(word) for word in (place.words or (url,))[-2:])
-            capture = {key: value for key, value in capture.items() if value}
-            # A preset's filter also knows the frames that this one turn did not show.
-            is_usual = "frame" in known and known["hits"] == capture["hits"]
-            for variant in [capture | {"frame": known["frame"]}, capture] if is_usual else [capture]:
+            for variant in _variants(capture, known):
                 tried = _tried(recording, variant, points, family)
                 yield from (replace(each, depth=len(place.words)) for each in tried if each.points >= _WORTH_LISTING)
+
+
+def _streams(recording: Recording, question: str) -> dict[tuple[str, str | None], list[tuple[Exchange, Frame]]]:
+    streams = defaultdict(list)
+    origins = {each: _origin(each, question) for each in recording.heard}
+    for exchange, frame in recording.frames:
+        streams[origins[exchange]].append((exchange, frame))
+    return streams
+
+
+def _reading_of(event: str | None, place: Place, lists: list[list[Any]]) -> Capture | None:
+    """Gives the settings that read these lists as hits, if their items have names."""
+    appends = place.is_one_hit or _are_single_and_distinct(lists)
+    items = [each[0] for each in lists] if appends else lists[-1]
+    if not (fields := guess_fields(items[:_SAMPLE])):
+        return None
+    snapshots = not appends and _is_state(event, place)
+    return {"event": event, **place.settings, "combine": appends and "append", **fields, "snapshots": snapshots}
+
+
+def _variants(capture: Capture, preset: Capture) -> list[Capture]:
+    """Puts the preset's filter first, which also knows the frames that this one turn did not show."""
+    is_usual = "frame" in preset and preset["hits"] == capture["hits"]
+    return [capture | {"frame": preset["frame"]}, capture] if is_usual else [capture]
 
 
 def _lists_in(frames: list[Frame]) -> list[tuple[str | None, Place, list[list[Any]]]]:

@@ -80,7 +80,7 @@ def _ask(scout: Scout, draft: ConfigDraft, questions: tuple[str, ...], say: Say)
     def judge(recording: Recording) -> list[HitList]:
         return [] if is_known else find_candidates(recording, question, captures, on_page)
 
-    say(f"Asking: {typed}")
+    say(f"Asking: {typed}" if typed == question else f"Sending a test message, to find the chat's controls: {typed}")
     recording = scout.send(box, typed, None if is_known else judge)
     if (candidates := judge(recording)) or is_known:
         scout.find_answer(box, typed)

@@ -90,12 +90,16 @@ def _walk(value: Any, place: Place, depth: int) -> Iterator[tuple[Place, list[An
             if not looks_generated(key):
                 yield from _walk(inner, place.step(member(key), key), depth - 1)
     elif isinstance(value, list):
-        yield place, value
-        is_conversation = any(isinstance(item, dict) and "role" in item for item in value[-1:])
-        for index in [-1] if is_conversation else range(min(len(value), _MOST_ITEMS)):
-            found = _walk(value[index], _into(place, value, index), depth - 1)
-            # One member of a list of hits is not a frame's own hit. Socket.IO's payload is.
-            yield from (each for each in found if not each[0].is_one_hit or any(kinds_of(value)))
+        yield from _walk_list(value, place, depth)
+
+
+def _walk_list(value: list[Any], place: Place, depth: int) -> Iterator[tuple[Place, list[Any]]]:
+    yield place, value
+    is_conversation = any(isinstance(item, dict) and "role" in item for item in value[-1:])
+    for index in [-1] if is_conversation else range(min(len(value), _MOST_ITEMS)):
+        found = _walk(value[index], _into(place, value, index), depth - 1)
+        # One member of a list of hits is not a frame's own hit. Socket.IO's payload is.
+        yield from (each for each in found if not each[0].is_one_hit or any(kinds_of(value)))
 
 
 def _into(place: Place, items: list[Any], index: int) -> Place:

@@ -46,16 +46,16 @@ def prove(
     """
     draft = observation.draft
     may_combine = draft.load(settings).settings.capture.combine == "last" and not draft.gives("capture", "combine")
-    trial = None if may_combine and first and searches_several_times(first) else _try(observation, settings)
+    trial = None if may_combine and first and searches_several_times(first) else _try(observation, settings, say)
     if trial is None or (may_combine and any(map(searches_several_times, trial.retrievals))):
         say(
             'The app searched several times, so capture.combine is "any": a label may be in the top k of any search. '
             'If only the last search reaches the model, change it to "last".'
         )
         settings, first = amended(settings, "capture", combine="any"), None
-        trial = _try(observation, settings)
+        trial = _try(observation, settings, say)
     retrieval = trial.askings[0]
-    say(f"Asked through this config: {observation.question}\n{list_hits(retrieval)}")
+    say(list_hits(retrieval))
     if trial.other and trial.other.hits == retrieval.hits and observation.question != OTHER_QUESTION:
         if is_doubtful:
             raise RecallwrightError(
@@ -95,14 +95,16 @@ def _corrected(draft: ConfigDraft, settings: Section, trial: Trial, say: Say) ->
     return settings
 
 
-def _try(observation: Observation, settings: Section) -> Trial:
+def _try(observation: Observation, settings: Section, say: Say) -> Trial:
     config = observation.draft.load(settings)
     redact, other, contract_error = config.secrets.redact, None, None
     # As a smoke run, because that also looks for the answer on the page.
     with open_asker(config, options=Options(smoke=True)) as asker:
         # The app may know nothing of this one. It goes first, so that the real one needs a fresh conversation.
+        say(f"Asking an unrelated question, to compare: {OTHER_QUESTION}")
         with suppress(CaptureError):
             other = redact(asker.ask(Question(OTHER_QUESTION)))
+        say(f"Asking through this config: {observation.question}")
         try:
             askings = [redact(asker.ask(Question(observation.question))) for _ in range(2)]
             if not askings[0].hits:

@@ -31,6 +31,10 @@ class Recording:
     def is_full(self) -> bool:
         return self.size > MAX_TURN_MB * 2**20
 
+    @property
+    def is_busy(self) -> bool:
+        return any(not (each.closed or each.is_channel) for each in self.heard)
+
     def has_traffic_at(self, glob: str) -> bool:
         return any(url_pattern(glob).match(each.url) for each in self.heard)
 

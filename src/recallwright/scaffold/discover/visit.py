@@ -8,9 +8,10 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import Error, Page
 
-from recallwright.app.page_steps import PageError, acting, perform, visit
+from recallwright.app.page_steps import PageError, acting, click_send, filled, perform, visit
 from recallwright.askers.browser.activity import Activity
 from recallwright.askers.browser.tap import Tap
+from recallwright.capture.exchange import tidy
 from recallwright.config.access import Login, Step
 from recallwright.config.capture import Source
 from recallwright.config.loading import Config
@@ -41,7 +42,7 @@ _AFTER_NOTHING = 6.0
 # Seconds since the page loaded.
 _BEFORE_ENTERING = 1.5
 _GIVE_UP = 15.0
-_MOST_ENTRANCES = 5
+_MOST_ENTRANCES = _MOST_TYPINGS = 5
 # Points, as controls.js gives them.
 _TAB, _NAMED_ENTRANCE, _NAMED_TAB = 1, 4, 5
 _PLAIN_AREA, _NAMED_BOX = 4, 5
@@ -108,8 +109,11 @@ class Scout:
                 visit(self.page, self._config, self._config.chat.path)
             except FatalCaptureError:
                 raise SignInError([]) from None
-            for number, step in enumerate((*self._config.chat.setup, *self._clicks)):
-                perform(self.page, self._config, step, f"chat.setup[{number}]")
+            for setting, written in self._config.chat.steps.items():
+                if step := filled(written, self._config, {}):
+                    perform(self.page, self._config, step, setting)
+            for click in self._clicks:
+                perform(self.page, self._config, click, "chat.setup")
 
     @contextmanager
     def _settling(self) -> Iterator[None]:
@@ -122,14 +126,23 @@ class Scout:
         """Tries the controls that may lead to a likelier box than the one in sight, and gives the best box."""
         least = 0 if box is None else _NAMED_TAB if box.points >= _NAMED_BOX else _TAB
         entrances = find_all(self.page.main_frame, "entrance", most=_MOST_ENTRANCES)
+        fallback = None
         for entrance in (each for each in entrances if each.points >= least and each.selector not in tried):
             tried.add(entrance.selector)
-            if behind := self._behind(entrance, box):
-                self._clicks.append(Step(click=entrance.selector))
-                self.chat["setup"] = [*self.chat.get("setup", ()), {"click": entrance.selector}]
-                return behind
+            behind = self._behind(entrance, box)
+            if behind and (behind.points >= _PLAIN_AREA or entrance.points > _TAB):
+                return self._keep(entrance, behind)
+            # A plain line behind a plain tab may be a search field, and the chat behind the next tab.
+            fallback = fallback or (behind and entrance)
             self._load()
             box = self._box()
+        if fallback and (behind := self._behind(fallback, None)):
+            return self._keep(fallback, behind)
+        return box
+
+    def _keep(self, entrance: Control, box: Control) -> Control:
+        self._clicks.append(Step(click=entrance.selector))
+        self.chat["setup"] = [*self.chat.get("setup", ()), {"click": entrance.selector}]
         return box
 
     def _behind(self, entrance: Control, before: Control | None) -> Control | None:
@@ -148,10 +161,7 @@ class Scout:
     def type(self, box: Control, question: str, presets: Mapping[str, Mapping[str, Any]]) -> dict[str, bool]:
         """Finds the other controls. Gives the presets that name this box, and whether they name its button too."""
         waiting = find(box.frame, "disabled", box)
-        with acting("chat.input", box.selector):
-            box.frame.locator(box.selector).fill(question)
-        # Many pages draw the send button only once there is something to send.
-        self.page.wait_for_timeout(_LOOK_MS)
+        self._fill(box, question)
         # Whatever it is called, a button that the text has enabled is there to send it.
         send = find(box.frame, "send", box) or (waiting if waiting and _is_enabled(waiting) else None)
         found = {"input": box.selector, "send": send and send.selector, "frame": frame_selector(self.page, box.frame)}
@@ -162,6 +172,17 @@ class Scout:
             if names(box.frame, chat["input"], box.element)
         }
 
+    def _fill(self, box: Control, question: str) -> None:
+        """Types until the text stays, since a page that greets late may wipe it."""
+        field = box.frame.locator(box.selector)
+        with acting("chat.input", box.selector):
+            for _ in range(_MOST_TYPINGS):
+                field.fill(question)
+                # Many pages draw the send button only once there is something to send.
+                self.page.wait_for_timeout(_LOOK_MS)
+                if field.evaluate("it => (it.value ?? it.textContent).trim()"):
+                    return
+
     def send(self, box: Control, question: str, judge: Callable[[Recording], list[HitList]] | None) -> Recording:
         """Records until the best list that `judge` sees can no longer change, or none is to be expected.
 
@@ -170,41 +191,41 @@ class Scout:
         recording = Recording()
         self._texts = texts_on(box.frame)
         self.tap.begin(recording)
-        self._submit(box)
+        self._submit(box, question)
         began, judged, has_retyped = monotonic(), 0, False
         best: HitList | None = None
         while monotonic() - began < self._timeout and not recording.is_full:
             self.page.wait_for_timeout(_LOOK_MS)
             quiet = monotonic() - max(recording.heard.values(), default=began)
-            if not recording.heard and not has_retyped and quiet >= _TO_TYPE_AGAIN:
-                # A script that takes the page over late has missed the question.
-                box.frame.locator(box.selector).fill(question)
-                self._submit(box)
+            if not has_retyped and quiet >= _TO_TYPE_AGAIN and self._was_missed(recording, question):
+                self._fill(box, question)
+                self._submit(box, question)
                 began, has_retyped = monotonic(), True
                 continue
             if judge and quiet >= _LOADED and judged != len(recording.frames):
                 judged, best = len(recording.frames), next(iter(judge(recording)), None)
-            is_busy = any(not (each.closed or each.is_channel) for each in recording.heard)
-            if not judge and not is_busy and quiet >= _AFTER_END and answer_selector(box, question, self._texts):
-                break
-            # An agent may think for long between two searches, while its response stays open.
-            is_over = best and (has_ended(recording, best) or (quiet >= _AFTER_HITS and not is_busy))
-            if best and is_clear([best]) and (quiet >= _AFTER_END if is_over else quiet >= _AFTER_NOTHING * 2):
-                break
-            # A model may think for long before a socket says more.
-            is_waiting = any(not each.closed for each in recording.heard)
-            if not is_busy and quiet >= _AFTER_NOTHING * (3 if is_waiting else 1):
+            if _is_complete(recording, best, quiet) or (
+                not judge and self._is_answered(recording, box, question, quiet)
+            ):
                 break
         self.tap.finish()
         return recording
 
-    def _submit(self, box: Control) -> None:
-        send = self.chat.get("send")
-        with acting("chat.send", send or box.selector):
-            if send:
-                box.frame.locator(send).click()
-            else:
-                box.frame.locator(box.selector).press("Enter")
+    def _was_missed(self, recording: Recording, question: str) -> bool:
+        """Says whether nothing was sent, as when a script takes the page over late. A socket may greet all the same."""
+        is_silent = all(each.is_channel or each.is_polling for each in recording.heard)
+        return not recording.heard or (is_silent and not self.tap.may_have_taken(tidy(question)))
+
+    def _is_answered(self, recording: Recording, box: Control, question: str, quiet: float) -> bool:
+        return not recording.is_busy and quiet >= _AFTER_END and bool(answer_selector(box, question, self._texts))
+
+    def _submit(self, box: Control, question: str) -> None:
+        field = box.frame.locator(box.selector)
+        if send := self.chat.get("send"):
+            click_send(field, box.frame.locator(send), send, question, self._config.settings.timeout)
+            return
+        with acting("chat.input", box.selector):
+            field.press("Enter")
 
     def find_answer(self, box: Control, question: str) -> None:
         """Looks for the answer, which may come well after the hits."""
@@ -246,6 +267,18 @@ class Scout:
         if (password := find(page.main_frame, "password")) and (box is None or _is_one_line(box)):
             raise SignInError(_steps(password))
         return box
+
+
+def _is_complete(recording: Recording, best: HitList | None, quiet: float) -> bool:
+    """Says whether, after so many seconds of quiet, no better list is to be expected."""
+    if best and is_clear([best]):
+        # An agent may think for long between two searches, while its response stays open.
+        is_over = has_ended(recording, best) or (quiet >= _AFTER_HITS and not recording.is_busy)
+        if quiet >= (_AFTER_END if is_over else _AFTER_NOTHING * 2):
+            return True
+    # A model may think for long before a socket says more.
+    is_waiting = any(not each.closed for each in recording.heard)
+    return not recording.is_busy and quiet >= _AFTER_NOTHING * (3 if is_waiting else 1)
 
 
 def _is_likelier(box: Control, before: Control, entrance: Control) -> bool:
