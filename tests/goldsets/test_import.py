@@ -3,6 +3,7 @@ from datetime import date
 import pytest
 from openpyxl import Workbook
 
+from recallwright.core.gold import GoldQuery
 from tests.gold_commands import gold, read, write, write_lines
 
 CLEAN = "id,query,mustRetrieve\nfee,Was ist die Gebühr?,007;a|b\nsso,How does SSO work?,sso\n"
@@ -276,6 +277,22 @@ def test_another_set_keeps_its_k_when_merged(take, target):
     take(CLEAN)
     take({"formatVersion": 1, "k": 10, "queries": [{"id": "x", "query": "X?", "mustRetrieve": ["x"]}]}, name="in.json")
     assert [query.get("k") for query in read(target)["queries"]] == [None, None, 10]
+
+
+def test_drafts_and_their_source_survive_another_folder_and_a_spreadsheet(take, tmp_path, target):
+    origin = {"method": "words", "source": "a", "sentence": "1f", "text": "It opens at nine."}
+    draft = GoldQuery.model_validate(QUERIES[1] | {"tags": ["generated"], "generated": origin}).as_draft()
+    written = draft.model_dump(mode="json", exclude_unset=True)
+    take({"formatVersion": 1, "source": {"path": "../docs"}, "queries": [written]}, name="sets/in.json")
+    assert read(target) == {"formatVersion": 1, "source": {"path": "docs"}, "queries": [written]}
+    gold("export", target, "--to", tmp_path / "out.csv")
+    gold("import", tmp_path / "out.csv", "--to", tmp_path / "back.json")
+    assert read(tmp_path / "back.json") == read(target)
+
+
+def test_another_tools_source_is_not_the_sets(take, target):
+    take({"source": "the handbook", "queries": QUERIES}, name="in.json")
+    assert read(target) == {"formatVersion": 1, "queries": QUERIES}
 
 
 def test_a_target_that_is_not_a_gold_set_is_left_alone(take, target):

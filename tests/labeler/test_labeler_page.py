@@ -14,6 +14,7 @@ from recallwright.gate.judge import Judge
 from recallwright.gate.run import Run
 from recallwright.goldsets.file import load_queries
 from recallwright.runs.file import read_run, write_run
+from tests.gating import baseline_of, gate
 from tests.labeler.conftest import asking, without_refresh
 
 AXE = Path(__file__).parents[2] / ".tools/npm/node_modules/axe-core/axe.min.js"
@@ -203,6 +204,15 @@ def test_the_runs_hits_are_not_offered_for_a_question_that_was_reworded_since(su
     suite.write(*(query | {"query": "Reworded?"} for query in suite.read()["queries"]))
     page = labeller.open(serve(run=failed_run, opener=asking(lambda _: Retrieval(hits=[Hit("fresh")]))))
     expect(page.locator(".hit h3")).to_have_text(["fresh"])
+
+
+def test_a_new_top_hit_that_nobody_judged_is_offered_under_the_cursor(suite, serve, labeller):
+    suite.write(REFUND | {"mustRetrieve": ["a"]})
+    (query,) = load_queries([suite.gold])
+    write_run(suite.folder / "run.json", gate((query, "a b new"), baseline=baseline_of((query, "a b c"))))
+    labeller.open(serve(run=suite.folder / "run.json"))
+    labeller.press("z")
+    assert suite.only_query()["notRelevant"] == ["new"]
 
 
 def test_a_known_miss_comes_last_and_is_not_shown_as_a_new_failure(suite, serve, labeller, failed_run):

@@ -4,15 +4,18 @@ import os
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.hits import Hit
+from recallwright.gate.weakening import weakened
 from recallwright.goldsets.file import load_queries, read_gold_set, write_gold_set
-from recallwright.labeler.actions import Confirm, Delete, Mark, Set
+from recallwright.labeler.actions import Accept, Confirm, Delete, Equate, Mark, Set
 from recallwright.labeler.gold_editor import ConflictError, GoldEditor
+from recallwright.runs.accept import accept
+from tests.gating import baseline_of, gate
 
 GOLD = {
     "formatVersion": 1,
@@ -70,6 +73,30 @@ def test_an_edit_is_signed_and_touches_only_its_own_query(editor):
 def test_a_change_of_tags_is_no_review(editor):
     act(editor, "a", Set(type="set", tags=("smoke",)))
     assert "labelled" not in stored(editor)["queries"][0]
+
+
+def test_reviewing_drafts_weakens_nothing_and_needs_no_signature(tmp_path):
+    origin = {"method": "words", "source": "a", "sentence": "1f", "text": "It opens at nine."}
+    drafts = [
+        {"id": name, "query": f"{name}?", "mustRetrieve": ["a"], "tags": ["generated"], "generated": origin}
+        for name in "abcd"
+    ]
+    editor = GoldEditor(tmp_path / "gold.json", "qa")
+    editor.path.write_text(json.dumps({"source": {"path": "docs"}, "queries": drafts}))
+    baseline = baseline_of(*((query, "a b") for query in load_queries([editor.path])))
+    act(editor, "a", Accept(type="accept"))
+    act(editor, "b", Equate(type="equate", hit=Hit("b"), key="a"))
+    act(editor, "c", Set(type="set", query="Reworded?"))
+    act(editor, "d", Set(type="set", tags=("smoke",)))
+    queries = load_queries([editor.path])
+    assert [query.is_draft for query in queries] == [False, False, False, True]
+    assert [query["generated"] for query in stored(editor)["queries"]] == [origin] * 4
+    assert stored(editor)["source"] == {"path": "docs"}
+    run = gate(*((query, "a b") for query in queries), baseline=baseline)
+    updated = accept(run, baseline, None).baseline
+    assert run.verdict == "pass"
+    assert updated.entries["c"].query == "Reworded?"
+    assert weakened(baseline, queries, updated, date.today()) == []
 
 
 def test_the_order_of_labelling_does_not_show_in_the_file(tmp_path):

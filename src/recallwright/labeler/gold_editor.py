@@ -87,8 +87,8 @@ class GoldEditor:
                 return self._put(contents, name, None)
             if edited.revision == revision and not isinstance(action, Confirm):
                 return Saved(name, contents, contents)
-            # Tags and a quarantine say nothing about whether the labels are right.
-            judged = edited.changed(tags=draft.tags, quarantine=draft.quarantine).revision != revision
+            # Tags, k and a quarantine say nothing about whether the labels are right.
+            judged = edited.changed(tags=draft.tags, k=draft.k, quarantine=draft.quarantine).revision != revision
             if judged or isinstance(action, Confirm | Accept):
                 now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
                 edited = edited.changed(labelled=Labelled(by=self.by, at=now))

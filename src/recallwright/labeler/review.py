@@ -10,8 +10,7 @@ from recallwright.core.gold import Labelled
 from recallwright.core.hits import Retrieval
 from recallwright.files.reading import display_path
 from recallwright.gate.result import QueryResult
-from recallwright.labeler.actions import speaks_of
-from recallwright.labeler.editable import EditableQuery
+from recallwright.gate.unjudged import is_judged, new_top_hits
 from recallwright.runs.file import read_run, run_file
 
 Reason = Literal["miss", "unjudged", "known"]
@@ -26,6 +25,11 @@ class Case:
     @property
     def retrieval(self) -> Retrieval:
         return self.result.retrieval
+
+    @property
+    def first_hit(self) -> int:
+        """Gives the place of the hit to look at first."""
+        return _unjudged(self.result)[0] if self.reason == "unjudged" else 0
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,7 @@ def read_review(path: Path) -> Review:
             "Name a run in which `recallwright run` could ask its queries."
         )
     misses = {each.id: Case(_kind_of_miss(each), each) for each in measured if each.failures or each.missing}
-    doubts = {each.id: Case("unjudged", each) for each in measured if each.id not in misses and _top_is_unjudged(each)}
+    doubts = {each.id: Case("unjudged", each) for each in measured if each.id not in misses and _unjudged(each)}
     started_at = run.started_at or datetime.fromtimestamp(run_file(path).stat().st_mtime, UTC)
     cases = sorted((misses | doubts).items(), key=lambda item: get_args(Reason).index(item[1].reason))
     return Review(display_path(path), started_at.astimezone(UTC), dict(cases))
@@ -64,7 +68,8 @@ def _kind_of_miss(result: QueryResult) -> Reason:
     return "known" if result.status == "known-miss" or as_before else "miss"
 
 
-def _top_is_unjudged(result: QueryResult) -> bool:
-    if not result.hits or result.gold.no_answer or 1 in result.ranks:
-        return False
-    return not any(speaks_of(label, result.hits[0]) for _, label in EditableQuery.of(result.gold, result.id).labels)
+def _unjudged(result: QueryResult) -> list[int]:
+    """Lists the places of the hits without a label that are new in the top k, and then that of the very first hit."""
+    new = [place for place, has_label in new_top_hits(result) if not has_label]
+    is_open = result.hits and not result.gold.no_answer and 1 not in result.ranks
+    return [*new, 0] if is_open and not is_judged(result.gold, result.hits[0]) else new

@@ -122,6 +122,7 @@ class Freeze(Message):
 
 class Recorded(Model):
     asked: Asked
+    first_hit: int
     retrieval: Retrieval
     triage: Triage | None
     accepted: str | None
@@ -246,6 +247,7 @@ def _hit_routes(session: Session) -> APIRouter:
         result = case.result
         return Recorded(
             asked=Asked(**{name: getattr(result.gold, name) for name in Asked.model_fields}),
+            first_hit=case.first_hit,
             retrieval=case.retrieval,
             triage=result.triage,
             accepted=result.accepted and str(result.accepted),

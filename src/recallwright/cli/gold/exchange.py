@@ -56,10 +56,13 @@ def import_(
     with gold_lock(to):
         before = read_or_start(to)
         familiar = {*(known.names if known else ()), *(name for query in before.queries for name in names_in(query))}
-        reading = Reading(commas, min_grade, is_trusted=lambda name: trust or name in familiar)
+        reading = Reading(commas, min_grade, folder=to.parent, is_trusted=lambda name: trust or name in familiar)
         imported = read_import(
             file, columns=columns or (), encoding=encoding, topics=topics, sheet=sheet, reading=reading
         )
+        if before.source:
+            # A spreadsheet may be older than the set's own `source`.
+            imported.settings.pop("source", None)
         after, (summary, *details) = merge(before, imported, replace)
         doubts = list(implausible(with_new_names(before, after), known, fresh=True))
         if not trust and (misread := [each for each in doubts if each.blocks]):

@@ -52,7 +52,7 @@ def records_in(table: Table, vocabulary: Vocabulary) -> Records:
     )
     records = records_of(replace(table, rows=rows), choice.vocabulary)
     if not choice.of("mustRetrieve", *_TEXTS, "noAnswer"):
-        records.layout.notes.append("no column of labels was found")
+        records.notes.append("no column of labels was found")
     return records
 
 
@@ -97,7 +97,7 @@ class _Choice:
             self.converts |= {first.header: known.convert} if known.convert else {}
 
     def find_labels(self) -> None:
-        not_pages = [each for each in self.of("page") if not all(_PAGES.fullmatch(str(one)) for one in each.items)]
+        not_pages = [each for each in self.of("page") if not _has_pages(each)]
         self.take([*not_pages, *(each for each in self.of("tags") if keys_in(each.values))], UNREAD)
         # A `page` may be a wiki's or a site's, and `relevant` may list documents.
         others = [each for each in not_pages if each.kind in ("files", "ids")]
@@ -174,6 +174,10 @@ class _Choice:
             for field in ["passage", "ignore"] if column.has_passages else fields:
                 lines.append(f"  --columns {shlex.quote(f'{field}={column.header}')}  for {_HOLDS[field]}")
         return RecallwrightError("\n".join(lines))
+
+
+def _has_pages(column: Column) -> bool:
+    return sum(bool(_PAGES.fullmatch(str(item))) for item in column.items) * 2 >= len(column.items)
 
 
 def _has_ratings(column: Column) -> bool:

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property
-from typing import NamedTuple
 
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.validation import choose_from
@@ -28,12 +27,6 @@ def fold(header: str) -> str:
     """`Must retrieve (ids):` and `must_retrieve` are one name."""
     plain = unicodedata.normalize("NFKC", header).casefold()
     return re.sub(r"(?<=\S)\s*\([^()]*\)[\s:*]*$|[\W_]", "", plain)
-
-
-class Layout(NamedTuple):
-    positions: dict[str, list[int]]
-    """Holds each field's columns."""
-    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -89,7 +82,8 @@ class Vocabulary:
         fields = {self.field_of(cell) for cell in cells if 0 < len(cell) < 200} - {None}
         return len(fields) if "query" in fields else 0
 
-    def lay_out(self, headers: Sequence[str], place: str) -> Layout:
+    def lay_out(self, headers: Sequence[str], place: str) -> tuple[dict[str, list[int]], list[str]]:
+        """Returns the columns of each field, and notes on what was and was not read."""
         present = {fold(header) or header for header in headers}
         for header in self.chosen:
             if (fold(header) or header) not in present:
@@ -106,7 +100,7 @@ class Vocabulary:
         # promptfoo keeps the question inside `vars`. Beside a column of questions, they are the query's own.
         if "vars" in self.synonyms and "vars" in self._unread(headers, positions):
             positions.setdefault("vars", [headers.index("vars")])
-        return Layout(positions, list(self._notes(headers, positions, place)))
+        return positions, list(self._notes(headers, positions, place))
 
     def _choose(self, name: str, candidates: list[int], headers: Sequence[str], place: str) -> list[int]:
         if name in (*self.lists, "grade") and name in self.chosen.values():

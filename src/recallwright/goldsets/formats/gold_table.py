@@ -104,11 +104,11 @@ def read_records(records: Records, reading: Reading, typed: bool = False) -> Imp
         raise RecallwrightError("\n".join([*problems[:_PROBLEMS_SHOWN], *more]))
     for turns in conversations.values():
         _add_history(turns)
-    columns = records.layout.positions.keys()
+    columns = records.fields
     fields = {name for name, alias in ALIASES.items() if alias in columns}
     placed = (*ROLES, "grades") if "grade" in columns else ROLES[:1] if columns & {"quote", "passage"} else ()
     notes = [f"not imported: {pluralize(number, noun)} {why}" for (noun, why), number in left.items() if number]
-    return Imported(rows, frozenset({*fields, *placed}), settings, [*records.layout.notes, *notes])
+    return Imported(rows, frozenset({*fields, *placed}), settings, [*records.notes, *notes])
 
 
 def _add_history(turns: list[tuple[int, Row]]) -> None:

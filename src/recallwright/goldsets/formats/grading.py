@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
@@ -31,6 +32,8 @@ class Reading:
     """Gives the lowest grade that makes a must-label."""
     unwrap: bool = True
     """Says whether a question that is JSON is a wrapper around the real one."""
+    folder: Path | None = None
+    """Gives the folder of the set to be written, to which the path of its `source` is relative."""
     is_trusted: Callable[[str], bool] = lambda _: False
     """Says whether a name is to be taken as it stands, however it looks."""
 

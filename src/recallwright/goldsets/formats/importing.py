@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from os.path import relpath
 from pathlib import Path
 
 from recallwright.core.errors import RecallwrightError
@@ -82,6 +83,8 @@ def _read_json(path: Path, vocabulary: Vocabulary, reading: Reading, encoding: s
         imported = _read_rows(table, vocabulary, reading)
     # Another tool's `source` is a remark on where the questions came from.
     known = _SETTINGS if "formatVersion" in around else _SETTINGS - {"source"}
+    if "source" in known and isinstance(source := around.get("source"), dict) and "path" in source:
+        source["path"] = Path(relpath(path.parent / str(source["path"]), reading.folder or path.parent)).as_posix()
     unread = [quoted(key) for key in around if key not in (*known, "formatVersion")]
     return replace(
         imported,

@@ -1,6 +1,5 @@
 """Finds the entries in a JSON or YAML document, whichever way it arranges them."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from recallwright.core.errors import RecallwrightError
@@ -22,7 +21,7 @@ def entries_in(data: Any, vocabulary: Vocabulary, name: str) -> Found:
         return json_entries(data, name), {}
     if not isinstance(data, dict):
         return [(name, data)], {}
-    for shape in (_single, _split, _listed, _by_column, _grouped, _keyed):
+    for shape in (_single, _split, _listed, _by_column, _keyed):
         if found := shape(data, vocabulary, name):
             return found
     raise RecallwrightError(
@@ -39,6 +38,28 @@ def _without(data: dict[str, Any], keys: Any) -> dict[str, Any]:
     return {key: value for key, value in data.items() if key not in keys}
 
 
+def _listed(data: dict[str, Any], vocabulary: Vocabulary, name: str) -> Found | None:
+    """Reads `{"queries": [{...}]}`, and lists within lists such as RRE's, where a group's labels go to its queries."""
+
+    def below(items: Any, place: str, labels: dict[str, Any], depth: int) -> Entries:
+        entries = json_entries(items, place) if isinstance(items, list) else []
+        if any(_is_entry(each, vocabulary) for _, each in entries):
+            return [(where, labels | each if isinstance(each, dict) else each) for where, each in entries]
+        found = []
+        for where, group in (entry for entry in entries if isinstance(entry[1], dict) and depth < _DEEPEST_GROUP):
+            own = labels | {key: value for key, value in group.items() if vocabulary.field_of(key) == "mustRetrieve"}
+            found += [each for key, value in group.items() for each in below(value, f"{where}, {key}", own, depth + 1)]
+        return found
+
+    lists = {key: found for key in data if key != "meta" and (found := below(data[key], f"{name}, {key}", {}, 0))}
+    if len(lists.keys() - {"queue"}) > 1:
+        raise RecallwrightError(f"{name} has questions under {join_first(list(map(quoted, lists)))}. Keep one list.")
+    queries = data.get("queries")
+    if isinstance(queries, list) and (lists or not any(isinstance(each, str) for each in queries)):
+        lists = {"queries": json_entries(queries, f"{name}, queries")} | lists
+    return ([entry for found in lists.values() for entry in found], _without(data, lists)) if lists else None
+
+
 def _split(data: dict[str, Any], _: Vocabulary, name: str) -> Found | None:
     """Reads `{"columns": [...], "data": [[...]]}`, as pandas and MLflow write a table."""
     columns, rows = data.get("columns"), data.get("data")
@@ -48,22 +69,6 @@ def _split(data: dict[str, Any], _: Vocabulary, name: str) -> Found | None:
     if uneven := [place for place, row in entries if len(row) != len(columns)]:
         raise RecallwrightError(f"{uneven[0]} does not have one value for each column. Correct it.")
     return [(place, dict(zip(map(str, columns), row, strict=True))) for place, row in entries], {}
-
-
-def _listed(data: dict[str, Any], vocabulary: Vocabulary, name: str) -> Found | None:
-    """Reads `{"queries": [{...}]}`."""
-    lists = [
-        key
-        for key, value in data.items()
-        if key != "meta" and isinstance(value, list) and any(_is_entry(each, vocabulary) for each in value)
-    ]
-    if len(set(lists) - {"queue"}) > 1:
-        raise RecallwrightError(f"{name} has questions under {join_first(list(map(quoted, lists)))}. Keep one list.")
-    queries = data.get("queries")
-    if isinstance(queries, list) and (lists or not any(isinstance(each, str) for each in queries)):
-        lists = list(dict.fromkeys(["queries", *lists]))
-    entries = [entry for key in lists for entry in json_entries(data[key], f"{name}, {key}")]
-    return (entries, _without(data, lists)) if lists else None
 
 
 def _by_column(data: dict[str, Any], vocabulary: Vocabulary, name: str) -> Found | None:
@@ -107,26 +112,6 @@ def _single(data: dict[str, Any], vocabulary: Vocabulary, name: str) -> Found | 
         if vocabulary.field_of(key) == "query" and (asks(value) or (wraps and fold(key) not in _COLUMNS)):
             return [(name, data)], {}
     return None
-
-
-def _grouped(data: dict[str, Any], vocabulary: Vocabulary, name: str) -> Found | None:
-    """Reads lists within lists, such as RRE's topics and query groups. A group's labels go to each of its queries."""
-
-    def below(group: dict[str, Any], place: str, labels: dict[str, Any], depth: int) -> Iterator[tuple[str, Any]]:
-        for key, value in group.items():
-            for where, each in json_entries(value, f"{place}, {key}") if isinstance(value, list) else ():
-                if not isinstance(each, dict):
-                    continue
-                if _is_entry(each, vocabulary):
-                    yield where, labels | each
-                elif depth < _DEEPEST_GROUP:
-                    own = {
-                        field: inner for field, inner in each.items() if vocabulary.field_of(field) == "mustRetrieve"
-                    }
-                    yield from below(each, where, labels | own, depth + 1)
-
-    entries = list(below(data, name, {}, 0))
-    return (entries, {key: value for key, value in data.items() if not isinstance(value, list)}) if entries else None
 
 
 def _keyed(data: dict[str, Any], vocabulary: Vocabulary, name: str) -> Found | None:

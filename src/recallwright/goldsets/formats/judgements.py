@@ -63,7 +63,7 @@ def pages_in(value: Any) -> list[int]:
         return []
     numbers = re.sub(r"(?i)^(pages?|pp?\.?)|[\[\]']|\.0\b", "", text).replace(",", " ").replace(";", " ").split()
     if not all(number.isdecimal() for number in numbers):
-        raise ValueError("is not a page number. Write it as 3, or as 3; 4")
+        raise ValueError("is not a page number. Write it as 3 or as 3; 4, or pass --columns ignore=HEADER")
     return list(map(int, numbers))
 
 

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
@@ -15,7 +15,7 @@ from recallwright.files.reading import display_path
 from recallwright.files.text import lines_of, read_text
 from recallwright.files.writing import replacing
 from recallwright.goldsets.formats.cells import number_in
-from recallwright.goldsets.formats.columns import HEADER_WITHIN, Cells, Layout, Vocabulary, fold
+from recallwright.goldsets.formats.columns import HEADER_WITHIN, Cells, Vocabulary, fold
 from recallwright.goldsets.formats.nested import reach, steps_below
 from recallwright.goldsets.formats.rows import quoted
 
@@ -45,7 +45,8 @@ class Table:
 
 @dataclass(frozen=True)
 class Records:
-    layout: Layout
+    fields: Set[str]
+    notes: list[str]
     rows: Iterable[tuple[str, Record]]
     """Each record comes with its place."""
 
@@ -110,14 +111,14 @@ def reaching(table: Table, paths: Iterable[str]) -> Table:
 
 def records_of(table: Table, vocabulary: Vocabulary) -> Records:
     table = reaching(table, vocabulary.chosen)
-    layout = vocabulary.lay_out(table.headers, table.name)
+    columns, notes = vocabulary.lay_out(table.headers, table.name)
 
     def records() -> Iterator[tuple[str, Record]]:
         for place, row in table.rows:
-            yield place, {name: [row[at] for at in positions] for name, positions in layout.positions.items()}
-        layout.notes.extend(table.notes)
+            yield place, {name: [row[at] for at in positions] for name, positions in columns.items()}
+        notes.extend(table.notes)
 
-    return Records(layout, records())
+    return Records(columns.keys(), notes, records())
 
 
 def write_delimited(path: Path, rows: Iterable[Cells], delimiter: str) -> None:

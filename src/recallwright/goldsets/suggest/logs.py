@@ -80,10 +80,10 @@ def read_log(
         (question, part, outcome, clicked, asked), times = seen.popitem()
         unknown = outcome == "unknown" or (outcome == "named" and has_counts)
         events[Event(question, days[part] if part else None, outcome == "missed", clicked, asked, unknown)] += times
-    notes = [*records.layout.notes, *(f"skipped: {pluralize(n, 'entry')} with {why}" for why, n in skipped.items())]
+    notes = [*records.notes, *(f"skipped: {pluralize(n, 'entry')} with {why}" for why, n in skipped.items())]
     if len(kinds) > 1:
         notes.append(f"each of these events counts as a question asked: {join_first(list(map(quoted, kinds)))}")
-    fields = records.layout.positions.keys()
+    fields = records.fields
     return Log(
         events,
         knows_misses=bool(fields & {"miss", "hits"}) or any(event.missed for event in events),

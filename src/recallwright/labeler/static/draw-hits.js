@@ -54,8 +54,10 @@ function drawHits(open, row) {
   if (hits !== drawnHits) {
     const hadFocus = document.activeElement === $("main") || $("hits").contains(document.activeElement);
     $("hits").replaceChildren(...hits.map(build));
-    if (hadFocus) ($("hits").firstChild ?? $("main")).focus({ preventScroll: true });
+    const current = $("hits").children[open.cursor];
+    if (hadFocus) (current ?? $("main")).focus({ preventScroll: true });
     $("main").scrollTop = 0;
+    if (open.cursor) current?.scrollIntoView({ block: "nearest" });
     drawnHits = hits;
   }
   const marks = (open.search ? open.view?.found : open.view?.hits) ?? [];

@@ -8,7 +8,7 @@ import { isDone, isReviewing, state } from "./state.js";
 const CASES = {
   miss: ["miss", "Missed in the run. Is the label wrong, or the app?", ["labelIsWrong", "equate"], "The app is wrong"],
   known: ["known", "A known miss. It did not fail the run.", ["labelIsWrong", "equate"], "The app is wrong"],
-  unjudged: ["doubt", "The top hit has no label. Is it right?", ["equate", "notRelevant"], "Leave it unlabelled"],
+  unjudged: ["doubt", "A top hit has no label. Is it right?", ["equate", "notRelevant"], "Leave it unlabelled"],
   generated: ["doubt", "Generated. Does this passage answer the question?", ["wording", "discard"], "Accept"],
 };
 

@@ -64,7 +64,7 @@ export function show(id, { invite = true } = {}) {
 
 async function recorded(id) {
   const reply = await call("recorded", { id });
-  return { retrieval: reply.retrieval, recorded: reply, asked: questionOf(reply.asked) };
+  return { retrieval: reply.retrieval, recorded: reply, asked: questionOf(reply.asked), cursor: reply.firstHit };
 }
 
 export function askApp(open, options) {
@@ -127,7 +127,7 @@ async function load(open, waiting, fetchHits) {
     if (attempt !== open.attempt || open !== state.open) return;
     try {
       if (hits instanceof Error) throw hits;
-      await exchange(open, "look", {}, { hits: { ...hits, cursor: 0 } });
+      await exchange(open, "look", {}, { hits: { cursor: 0, ...hits } });
     } catch (error) {
       open.error = error.message;
     } finally {
