@@ -23,6 +23,7 @@ class App:
     passes_header: bool = False
     quotes_question: bool = True
     survives_errors: bool = False
+    has_no_home: bool = False
 
     def __post_init__(self):
         self.vectors = {text: vector(text) for text in self.documents.values()}
@@ -60,7 +61,7 @@ class App:
 
 class _AppHandler(Handler):
     def do_GET(self):
-        self.stream([PAGE.read_bytes()], headers={"content-type": "text/html"})
+        self.stream([PAGE.read_bytes()], 404 if self.server.app.has_no_home else 200, {"content-type": "text/html"})
 
     def do_POST(self):
         app, question = self.server.app, self.read_json().get("query", "")

@@ -219,6 +219,7 @@ def test_a_fork_without_a_key_gates_a_started_app_through_its_page_on_two_worker
 def test_init_offers_the_prompts_and_writes_a_suite_that_reads_them(suite):
     new, url = suite.folder / "new", suite.config["use"]["baseURL"] + "/chat"
     new.mkdir()
+    suite.app.has_no_home = True
     (new / "init.config.json").write_text(json.dumps({"models": {"listen": suite.config["models"]["listen"]}}))
     init = ["init", "new", "--api", url, "--question", QUESTIONS["seats"]]
     assert "--upstream URL" in suite.command(*init, "--prompts", "docs", status=2)

@@ -21,5 +21,6 @@ def open_asker(
         if gives_way:
             askers.before_asking = stack.enter_context(services_that_give_way(config))
         else:
-            stack.enter_context(running_services(config, options))
+            # Only a smoke run itself waits for a deployment.
+            stack.enter_context(running_services(config, AskOptions(no_cache=options.no_cache)))
         yield stack.enter_context(closing(askers))

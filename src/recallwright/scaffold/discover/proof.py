@@ -99,7 +99,7 @@ def _try(observation: Observation, settings: Section, say: Say) -> Trial:
     config = observation.draft.load(settings)
     redact, other, contract_error = config.secrets.redact, None, None
     # As a smoke run, because that also looks for the answer on the page.
-    with open_asker(config, options=Options(smoke=True)) as asker:
+    with open_asker(config, options=Options(smoke=True, no_cache=True)) as asker:
         # The app may know nothing of this one. It goes first, so that the real one needs a fresh conversation.
         say(f"Asking an unrelated question, to compare: {OTHER_QUESTION}")
         with suppress(CaptureError):
