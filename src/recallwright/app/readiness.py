@@ -31,8 +31,8 @@ def wait_until_ready(config: Config, client: httpx.Client, smoke: bool) -> None:
 
 def _lack(config: Config, client: httpx.Client, ready: Ready) -> str | None:
     settings = config.settings
-    # A sign-in page shows that the app is up. So does a 404 at the root of an app that has no page.
-    harmless = (401, 403) if settings.ready or settings.chat else (401, 403, 404, 405)
+    # A sign-in page shows that the app is up. So does any refusal at the root of an app that has no page.
+    harmless = (401, 403) if settings.ready or settings.chat else range(400, 500)
     try:
         with client.stream("GET", config.url(ready.url), follow_redirects=ready.version is not None) as response:
             if response.status_code >= 400 and (ready.version is not None or response.status_code not in harmless):
