@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from fnmatch import fnmatchcase
 from typing import Any
 
 from recallwright.capture.paths import passes
 from recallwright.config.settings import Settings
+from recallwright.core.globs import glob_matcher
 
 Leak = tuple[str, str]
 """A persona, and a document outside its scope."""
@@ -35,6 +35,6 @@ def is_foreign(settings: Settings, persona: str | None, item: Any, document: str
 def is_inside(settings: Settings, persona: str, item: Any, document: str) -> bool:
     if persona not in settings.personas or (scope := settings.personas[persona].scope) is None:
         return True
-    # Only * is special: brackets and question marks occur in file names and URLs.
+    # Brackets and question marks occur in file names and URLs.
     globs = (name.replace("[", "[[]").replace("?", "[?]") for name in scope.documents)
-    return any(fnmatchcase(document, glob) for glob in globs) or bool(scope.rule and passes(scope.rule, item))
+    return glob_matcher(globs)(document) or bool(scope.rule and passes(scope.rule, item))

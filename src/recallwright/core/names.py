@@ -14,7 +14,7 @@ _SIGNED = (
 )
 _PASSWORD = re.compile(r"(://[^/:@\s]*:)[^/\s]+@")
 _CREDENTIAL = re.compile(
-    rf"""([?&](?:amp;)?(?:{_SIGNATURE}|{_TOKEN})=)(?!{_DIGEST})[^&#\s"'<>()\[\]]+""", re.IGNORECASE
+    rf"""([?&](?:amp;)?(?:{_SIGNATURE}|{_TOKEN})=)(?!{_DIGEST}|\$\{{)[^&#\s"'<>()\[\]]+""", re.IGNORECASE
 )
 _PART_OF_SIGNATURE = re.compile(rf"(?:{_SIGNATURE}|{_SIGNED})=", re.IGNORECASE)
 _HAS_SIGNATURE = re.compile(rf"(?:^|&)(?:{_SIGNATURE})=", re.IGNORECASE)

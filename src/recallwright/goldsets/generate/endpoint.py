@@ -50,7 +50,9 @@ class ChatEndpoint:
         self._secrets = Secrets([key, given.password, *given.params.values()])
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         is_local = given.host in ("localhost", "127.0.0.1", "::1")
-        self._client = httpx.Client(headers=headers, timeout=_TIMEOUT_SECONDS, trust_env=not is_local)
+        # A local server is reached past the proxy, but SSL_CERT_FILE still counts.
+        tls = httpx.create_ssl_context()
+        self._client = httpx.Client(headers=headers, timeout=_TIMEOUT_SECONDS, verify=tls, trust_env=not is_local)
 
     def close(self) -> None:
         self._client.close()

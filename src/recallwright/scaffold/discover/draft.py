@@ -12,6 +12,7 @@ from recallwright.config.presets import preset_names, read_preset
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.gold import DEFAULT_K, FORMAT_VERSION, PLACEHOLDER_NOTE
 from recallwright.core.hits import Retrieval
+from recallwright.core.names import mask_urls
 from recallwright.files.json_layout import reviewable
 from recallwright.files.reading import display_path, read_json
 from recallwright.gate.baseline import Baseline
@@ -51,6 +52,11 @@ class ConfigDraft:
         if "@" in parts.netloc:
             raise RecallwrightError(
                 f"{flag} holds a password. Leave it out, and set use.httpCredentials in {display_path(folder / HINTS)}."
+            )
+        if mask_urls(url, "") != url:
+            raise RecallwrightError(
+                f"{flag} holds a key, which would be written into the config. "
+                "Put it in an environment variable, and write ${NAME} in its place, inside single quotes."
             )
         hints = read_json(folder / HINTS, 16) if (folder / HINTS).exists() else {}
         if not (isinstance(hints, dict) and all(isinstance(hints.get(key, {}), dict) for key in _SECTIONS)):
