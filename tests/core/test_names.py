@@ -1,8 +1,10 @@
 import pytest
 
-from recallwright.core.hits import Hit
+from recallwright.core.hits import Hit, Retrieval
 from recallwright.core.labels import Target, rank_of
 from recallwright.core.names import without_credentials
+from recallwright.gate.baseline import Baseline, Entry
+from tests.gating import gate, query
 
 FILE = "https://files.test/hr/pay.pdf"
 SENTENCE = "The Leeds office closes in March."
@@ -46,3 +48,14 @@ def test_a_hit_that_is_named_by_its_text_gets_a_digest_and_answers_to_both(text)
 @pytest.mark.parametrize("name", ["refunds.md", "Refund policy 2024.pdf", "How do refunds work?"])
 def test_a_short_name_stays_readable(name):
     assert Hit(name, text=name).id == name
+
+
+def test_a_baseline_that_names_hits_by_their_text_still_compares():
+    asked, other = query("q", [SENTENCE], floor=0), "The York office stays open all year."
+    released = gate((asked, Retrieval(hits=(Hit(SENTENCE), Hit(other)))))
+    baseline = Baseline(queries=tuple(map(Entry.of, released.queries)))
+    today = tuple(Hit(text, text=text) for text in (SENTENCE, other))
+    same = gate((asked, Retrieval(hits=today)), baseline=baseline)
+    assert same.verdict == "pass"
+    assert [hit.id for hit in same.queries[0].before.hits] == [hit.id for hit in today]
+    assert gate((asked, Retrieval(hits=(today[1], Hit("new")))), baseline=baseline).verdict == "fail"

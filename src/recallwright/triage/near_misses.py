@@ -8,7 +8,7 @@ from recallwright.core.hits import Hit
 from recallwright.core.labels import Label, Target, canonical, names, options_of
 from recallwright.core.passages import letters_of
 from recallwright.core.quotes import normalise
-from recallwright.core.wording import shorten
+from recallwright.core.wording import excerpt, shorten
 from recallwright.gate.result import QueryResult
 from recallwright.triage.renaming import PAGE_MARK, Case, Renaming, renaming_in
 
@@ -57,7 +57,7 @@ def nearly_quoted(result: QueryResult, label: Label) -> tuple[str, str] | None:
                 how = "encoding" if is_garbled(hit.text) and not stretch.isascii() else how
                 return how, (
                     f"{hit.source} is at rank {rank}, and its text differs from the quote in its {how}: "
-                    f'"{shorten(stretch, 160)}", where the label has "{shorten(option.quote, 160)}"'
+                    f'{excerpt(stretch, 160)}, where the label has "{shorten(option.quote, 160)}"'
                 )
     return None
 
