@@ -84,11 +84,13 @@ def test_tests_of_your_own_use_the_chat_and_count_towards_the_verdict(project, s
     assert (done.returncode, stub.asked[-1]["history"]) == (0, ["first question"]), done.output
     assert not (project.folder / "recall-results").exists()
 
-    project.write("e2e/test_own.py", "def test_mine(page):\n    assert page.url == 'elsewhere'\n")
+    project.write("e2e/test_own.py", "def test_mine(page):\n    assert page.url == 'elsewhere\\n' * 30, 'wrong page'\n")
     project.configure(testDir="e2e")
     done = project.run()
     assert (done.returncode, set(project.statuses.values())) == (1, {"pass"})
     assert "test_mine[chromium] failed" in done.output
+    assert "AssertionError: wrong page" in done.output
+    assert "assert 'about:blank' ==" in (project.folder / "recall-results/summary.md").read_text()
 
 
 def test_your_page_object_replaces_ours_everywhere(project, stub):

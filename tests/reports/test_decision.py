@@ -7,9 +7,11 @@ from recallwright.gate.findings import Finding
 from recallwright.gate.result import Asking
 from recallwright.gate.trade import describe_update, trade_of, updated
 from recallwright.gate.unjudged import new_top_hits
+from recallwright.labeler.review import read_review
 from recallwright.reports.markdown import summary
 from recallwright.reports.summary import report_order
 from recallwright.reports.terminal import render
+from recallwright.runs.file import write_run
 from tests.gating import baseline_of, gate, got, many, query
 
 
@@ -65,6 +67,19 @@ def test_the_unjudged_share_of_new_top_hits_leads_to_the_labelling_page(report, 
     text = report(changed((gold, "a old", "a old seen nice fresh below")), tmp_path / "out")
     assert "1 of 3 new top hits (33%)" in text
     assert "recallwright gold label --run out" in text
+
+
+def test_the_labelling_page_opens_on_the_unjudged_hit_that_the_report_counted(tmp_path):
+    write_run(tmp_path / "run.json", changed((query(), "a old", "a old fresh"), (query("same"), "a old", "a old")))
+    cases = read_review(tmp_path).cases
+    assert {name: (case.reason, case.first_hit) for name, case in cases.items()} == {"q": ("unjudged", 2)}
+
+
+@each_report
+@pytest.mark.parametrize("check", ["set-aside", "coverage"])
+def test_what_the_gold_set_no_longer_covers_is_shown_in_a_green_run(report, check):
+    finding = Finding(level="info", check=check, message="refund-policy")
+    assert "refund-policy" in report(changed(*STEADY, seen={"findings": [finding]}))
 
 
 def test_another_chunk_of_the_same_document_is_not_new():

@@ -9,7 +9,17 @@ from pydantic import Field
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.gold import Quarantine, Vars
 from recallwright.core.hits import Hit
-from recallwright.core.labels import AnyOf, Label, Target, describe, key_of, names, options_of, rank_of, same_name
+from recallwright.core.labels import (
+    AnyOf,
+    Label,
+    Target,
+    describe,
+    key_of,
+    names,
+    options_of,
+    same_name,
+    speaks_of,
+)
 from recallwright.core.models import Count, Id, Model, Share, Text
 from recallwright.core.passages import letters_of
 from recallwright.core.quotes import normalise
@@ -18,14 +28,6 @@ from recallwright.goldsets.edit import GENERATED
 from recallwright.labeler.editable import EditableQuery, Grade, Graded
 
 _LONGEST_PASSAGE = 20_000
-
-
-def speaks_of(label: Label, hit: Hit) -> bool:
-    """Says whether this hit alone satisfies the label."""
-    checkable = (
-        option for option in options_of(label) if names(option, hit) and (hit.text is not None or not text_of(option))
-    )
-    return any(rank_of(option, [hit]) for option in checkable)
 
 
 def text_of(label: Label) -> str | None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from recallwright.core.gold import GENERATED
 from recallwright.core.wording import pluralize
 from recallwright.gate.findings import CHANGES_TITLE, Table
+from recallwright.gate.result import QueryResult
 from recallwright.gate.run import Change, Run, Slice
 from recallwright.gate.statistics import change_of, mean
 from recallwright.reports.summary import interval, recall_name, signed
@@ -74,14 +75,19 @@ def metric_grid(run: Run) -> Grid | None:
 def recall_by_origin(run: Run) -> Iterator[tuple[str, float, Change | None]]:
     """Yields mean recall of the reviewed and of the generated queries, where a run has generated ones."""
     scored = [each for each in run.queries if each.recall is not None]
-    if run.metrics.recall is None or not any(GENERATED in each.gold.tags for each in scored):
+    generated = [each for each in scored if GENERATED in each.gold.tags]
+    if run.metrics.recall is None or not generated:
         return
-    for origin in ("reviewed", GENERATED):
-        group = [each for each in scored if (GENERATED in each.gold.tags) == (origin == GENERATED)]
-        compared = [each for each in group if each.delta is not None and not each.quarantined]
-        pairs = [(each.before.recall or 0, each.recall or 0) for each in compared if each.before]
-        if (recall := mean([each.recall or 0 for each in compared or group])) is not None:
-            yield pluralize(len(compared or group), f"{origin} query"), recall, change_of(pairs) if pairs else None
+    if reviewed := [each for each in scored if GENERATED not in each.gold.tags]:
+        yield _recall_of("reviewed", reviewed)
+    yield _recall_of(GENERATED, generated)
+
+
+def _recall_of(origin: str, group: Sequence[QueryResult]) -> tuple[str, float, Change | None]:
+    compared = [each for each in group if each.delta is not None and not each.quarantined]
+    pairs = [(each.before.recall or 0, each.recall or 0) for each in compared if each.before]
+    recall = mean([each.recall or 0 for each in compared or group]) or 0
+    return pluralize(len(compared or group), f"{origin} query"), recall, change_of(pairs) if pairs else None
 
 
 def figures_in_brief(run: Run) -> Iterator[str]:

@@ -52,7 +52,7 @@ showPage(
   verdict(run, list),
   run.override && callout("waived", "Override", html("p", {}, `by ${run.override}`)),
   run.callouts.map(([title, level, findings]) => callout(level, title, findingList(findings))),
-  run.decision.length > 0 && panel(`Against the ${run.sides[0].toLowerCase()}`, null, factList(run.decision.map((step) => adviceEntry(step, DETAILS_UNFOLDED)))),
+  run.decision.length > 0 && panel("Losses and gains", null, factList(run.decision.map((step) => adviceEntry(step, DETAILS_UNFOLDED)))),
   run.changes && gridPanel(run.changes),
   run.cards.length > 0 && html("dl.cards", {}, run.cards.map(card)),
   charts.length > 0 && html("div.pair", {}, charts),
