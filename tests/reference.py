@@ -7,6 +7,8 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import httpx
+
 from recallwright.config.traces import Traces
 from tests.live.frameworks import free_port
 from tests.processes import forked
@@ -32,3 +34,14 @@ def traced_reference_app(*flags):
     profile = json.loads(_CONFIG.read_bytes())["profiles"]["traces"]
     with reference_app("--traces", *flags, env=Traces(**traces).app_environment()) as url:
         yield url, profile | {"webServer": None, "capture": profile["capture"] | {"traces": traces}}
+
+
+def signed_in(url):
+    """Gives `personas` settings that carry a session, so that nobody has to log in through a browser."""
+    personas = {}
+    with httpx.Client(base_url=url, trust_env=False, timeout=60) as client:
+        for name in ("acme", "globex"):
+            form = {"username": name, "password": f"{name}-demo-password"}
+            [(key, value)] = client.post("/login", data=form).cookies.items()
+            personas[name] = {"login": None, "extraHTTPHeaders": {"Cookie": f"{key}={value}"}}
+    return personas

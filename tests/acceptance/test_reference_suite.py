@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 from pathlib import Path
 
 import pytest
@@ -10,6 +9,7 @@ import pytest
 from recallwright.config.loading import load_config
 from recallwright.core.question import Job, Question
 from tests.askers.conftest import Driver
+from tests.gating import command
 
 ROOT = Path(__file__).parents[2]
 OWN_TEST = """
@@ -31,7 +31,7 @@ def healthy(start_reference):
 
 
 def test_the_healthy_app_is_green_with_its_known_misses(gate, healthy):
-    done = gate(healthy, "--profile", "probes")
+    done = gate(healthy, "--profile", "probes", "--lanes", "2")
     assert done.returncode == 0, done.output
     assert [each["status"] for each in done.run["queries"]].count("known-miss") == 6
     assert {check["status"] for check in done.run["contract"]} == {"match"}
@@ -76,53 +76,48 @@ def test_the_documented_tests_and_the_suites_page_object_work(recallwright, heal
 
 
 @pytest.mark.parametrize(
-    ("fault", "profile", "message"),
+    ("faults", "profile", "messages"),
     [
-        ("dot-product", [], "distance: expected cosine, actual dot"),
-        ("truncate-dimensions", [], "dimensions: expected 384, actual"),
-        ("encoder-swap", ["--profile", "probes"], "expected cosine 0.95 or more with the recorded vector"),
+        (
+            "dot-product,truncate-dimensions",
+            [],
+            ["distance: expected cosine, actual dot", "dimensions: expected 384, actual 64"],
+        ),
+        ("encoder-swap", ["--profile", "probes"], ["expected cosine 0.95 or more with the recorded vector"]),
     ],
 )
-def test_the_contract_stops_the_run(gate, start_reference, fault, profile, message):
-    done = gate(start_reference("--fault", fault), *profile)
+def test_the_contract_stops_the_run(gate, start_reference, faults, profile, messages):
+    done = gate(start_reference("--fault", faults), *profile)
     assert (done.returncode, failing_checks(done.run)) == (1, {"contract"})
-    assert message in done.output
+    assert [message for message in messages if message not in done.output] == []
     assert {each["status"] for each in done.run["queries"]} == {"blocked"}
 
 
+@pytest.mark.usefixtures("shared_browser")
 @pytest.mark.parametrize("fault", ["rechunk", "encoder-swap"])
-def test_recall_is_red_while_every_answer_cites_a_retrieved_chunk(gate, start_reference, fault):
-    done = gate(start_reference("--fault", fault), "--profile", "answers", "--", "-k", "gold or index")
-    assert done.returncode == 1
-    assert {"queries", "mean"} <= failing_checks(done.run)
-    answered = [each for each in done.run["queries"] if each["hits"]]
-    assert len(answered) > 60
-    for each in answered:
+def test_recall_is_red_while_the_answers_cite_retrieved_chunks(gate_here, start_reference, fault):
+    """The page answers a few of the failed queries. tests/demo checks the citations of all the others."""
+    url = start_reference("--fault", fault)
+    _, whole = gate_here(url, {"lanes": 1}, status=1)
+    assert {"queries", "mean"} <= failing_checks(whole)
+    lost = [f"--query={each['id']}" for each in whole["queries"] if each["status"] == "fail" and each["hits"]][:5]
+    _, answered = gate_here(url, {"lanes": 1}, "--profile=answers", *lost, status=1)
+    assert [each["status"] for each in answered["queries"]] == ["fail"] * 5
+    for each in answered["queries"]:
         assert each["citations"]
         assert set(each["citations"]) <= {hit["id"] for hit in each["hits"]}
 
 
-def test_the_mean_rises_while_one_tenant_falls_and_the_gate_is_red(recallwright, start_reference, tmp_path):
-    config = json.loads((ROOT / "playwright.config.json").read_bytes())
-    config |= {
-        "testDir": None,
-        "gate": {"baseline": "baseline.json"},
-        "goldsets": ["gold.json"],
-        "evidence": {"queries": 0},
-    }
-    config["api"]["sample"] = 0
-    (tmp_path / "playwright.config.json").write_text(json.dumps(config))
-    shutil.copytree(ROOT / "pages", tmp_path / "pages")
+def test_the_mean_rises_while_one_tenant_falls_and_the_gate_is_red(gate_here, start_reference, tmp_path):
     # With no floors, only the means can fail.
     queries = json.loads((ROOT / "goldsets/support.json").read_bytes())["queries"]
     kept = ("id", "query", "history", "mustRetrieve", "k", "persona", "tags")
     gold = [{key: each[key] for key in kept if key in each} for each in queries if "mustRetrieve" in each]
     (tmp_path / "gold.json").write_text(json.dumps({"floor": 0, "queries": gold}))
+    changes = {"gate": {"baseline": "baseline.json", "retrievers": None, "abstention": None}, "goldsets": ["gold.json"]}
 
-    recallwright("run", "--via", "api", "--base-url", start_reference("--fault", "encoder-swap"), cwd=tmp_path)
-    assert recallwright("baseline", "update", "recall-results", cwd=tmp_path).returncode == 0
-    done = recallwright("run", "--via", "api", "--base-url", start_reference("--fault", "strict-filter"), cwd=tmp_path)
-    run = json.loads((tmp_path / "recall-results/run.json").read_bytes())
+    gate_here(start_reference("--fault", "encoder-swap"), changes, status=2)
+    command("baseline", "update", tmp_path / "results", "--config", tmp_path / "playwright.config.json")
+    printed, run = gate_here(start_reference("--fault", "strict-filter"), changes, status=1)
     assert run["comparison"]["recall"]["after"] > run["comparison"]["recall"]["before"]
-    assert done.returncode == 1
-    assert "recall in persona:acme fell" in done.output
+    assert "recall in persona:acme fell" in printed

@@ -3,16 +3,16 @@
 import os
 import sqlite3
 from collections.abc import Mapping, Sequence
-from contextlib import closing, suppress
-from functools import lru_cache
+from contextlib import closing
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 from filelock import FileLock
-from huggingface_hub import hf_hub_download
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from platformdirs import user_cache_path
-from tokenizers import Tokenizer
+from tokenizers import CompiledTokenizer, Tokenizer
 
 from recallwright.demo.corpus import Vector, sha256
 from recallwright.demo.errors import DemoError
@@ -30,35 +30,29 @@ class Encoder:
     def __init__(self, supplied: Mapping[str, Vector]) -> None:
         self.embedded = 0
         self._supplied = supplied
-        self._tokenizer = Tokenizer.from_file(_model_file("tokenizer.json")).compile()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(
-            _model_file("onnx/model.onnx"), options, providers=["CPUExecutionProvider"]
-        )
+        self._tokenizer, self._session = _model()
         self.query = lru_cache(maxsize=1024)(self._encode)
 
     def passages(self, texts: Sequence[tuple[str, Encoding]]) -> list[Vector]:
         folder = Path(os.environ.get("RECALLWRIGHT_DEMO_CACHE") or user_cache_path("recallwright"))
         folder.mkdir(parents=True, exist_ok=True)
         vectors: list[Vector] = []
-        with closing(sqlite3.connect(folder / "embeddings.sqlite", timeout=60)) as cache:
-            cache.execute("CREATE TABLE IF NOT EXISTS embeddings (key TEXT PRIMARY KEY, vector BLOB NOT NULL)")
+        with closing(sqlite3.connect(folder / "embeddings.sqlite", timeout=60)) as store:
+            store.execute("CREATE TABLE IF NOT EXISTS embeddings (key TEXT PRIMARY KEY, vector BLOB NOT NULL)")
             for start in range(0, len(texts), _BATCH):
                 # Apps that start together take turns, and so share the work instead of repeating it.
-                with FileLock(folder / "embeddings.lock"), cache:
-                    vectors += [self._cached(cache, *item) for item in texts[start : start + _BATCH]]
+                with FileLock(folder / "embeddings.lock"), store:
+                    vectors += [self._cached(store, *item) for item in texts[start : start + _BATCH]]
         return vectors
 
-    def _cached(self, cache: sqlite3.Connection, text: str, encoding: Encoding) -> Vector:
+    def _cached(self, store: sqlite3.Connection, text: str, encoding: Encoding) -> Vector:
         if self._is_supplied(text, encoding):
             return self._supplied[text]
         key = sha256(f"{REVISION}\n{encoding}\n{text}")
-        if row := cache.execute("SELECT vector FROM embeddings WHERE key = ?", [key]).fetchone():
+        if row := store.execute("SELECT vector FROM embeddings WHERE key = ?", [key]).fetchone():
             return np.frombuffer(row[0], dtype=np.float32)
         vector = self._encode(text, encoding)
-        cache.execute("INSERT INTO embeddings VALUES (?, ?)", [key, vector.tobytes()])
+        store.execute("INSERT INTO embeddings VALUES (?, ?)", [key, vector.tobytes()])
         self.embedded += 1
         return vector
 
@@ -76,9 +70,20 @@ class Encoder:
         return np.array(pooled, dtype=np.float32)
 
 
+@cache
+def _model() -> tuple[CompiledTokenizer, onnxruntime.InferenceSession]:
+    tokenizer = Tokenizer.from_file(_model_file("tokenizer.json")).compile()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    model = _model_file("onnx/model.onnx")
+    return tokenizer, onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
 def _model_file(name: str) -> str:
-    with suppress(FileNotFoundError):
-        return hf_hub_download(REPOSITORY, name, revision=REVISION, local_files_only=True)
+    # `hf_hub_download` calls the hub even with `local_files_only`.
+    if isinstance(stored := try_to_load_from_cache(REPOSITORY, name, revision=REVISION), str):
+        return stored
     try:
         return hf_hub_download(REPOSITORY, name, revision=REVISION)
     except Exception as error:  # The hub's client raises its own errors, its HTTP library's and the OS's.
