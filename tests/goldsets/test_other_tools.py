@@ -428,6 +428,8 @@ def test_a_question_that_is_not_answerable_expects_no_hit(take):
         ([["query", "docs", "must_not_include"], [ASK, "a", "closed"]], "--columns ignore=must_not_include"),
         ([["query", "source", "chunk_id"], [ASK, "a.pdf", 0]], "could each be mustRetrieve"),
         ([["query", "doc", "page"], [ASK, "a", 2], ["Why?", "b", "see 3"]], "row 3: page"),
+        ([["query", "docid", "Ann"], [ASK, "a", 3.0], ["Why?", "b", 0.0], ["How?", "c", "#REF!"]], "grade=Ann"),
+        ([["query", "doc", "is_relevant"], [ASK, "a", "yes"], [ASK, "b", "no"], [ASK, "c", "maybe"]], "row 4"),
         ([["query", "docs"], [ASK, OPENS]], "Sentences in place of names"),
         ([["query", "docs"], [ASK, [["Title", 0]]]], "mixes names with other values"),
         ([["query", "docs"], [ASK, [{"document": "a", "qoute": "b"}]]], "Did you mean quote?"),

@@ -135,10 +135,7 @@ def test_as_good_asks_which_label_also_when_all_are_found(suite, start, labeller
     assert suite.only_query()["mustRetrieve"][1] == "refund#2"
 
 
-@pytest.mark.parametrize(
-    ("theirs", "hit"), [({"query": "New?"}, "New?"), ({"persona": "acme"}, "acme"), ({"vars": {"space": "hr"}}, "hr")]
-)
-def test_a_question_that_was_changed_elsewhere_is_asked_afresh(suite, serve, labeller, theirs, hit):
+def test_a_question_that_was_changed_elsewhere_is_asked_afresh(suite, serve, labeller):
     def ask(question):
         return Retrieval(hits=[Hit(question.persona or question.vars.get("space") or question.text)])
 
@@ -146,10 +143,11 @@ def test_a_question_that_was_changed_elsewhere_is_asked_afresh(suite, serve, lab
     suite.write(FIRST, SECOND)
     without_refresh(labeller.page)
     labeller.open(serve(opener=asking(ask)))
-    labeller.press("n")
-    suite.write(FIRST | theirs, SECOND)
-    labeller.press("p", "s")
-    assert suite.read()["queries"][0]["shouldRetrieve"] == [hit]
+    for theirs, hit in [({"query": "New?"}, "New?"), ({"persona": "acme"}, "acme"), ({"vars": {"space": "hr"}}, "hr")]:
+        labeller.press("n")
+        suite.write(FIRST | theirs, SECOND)
+        labeller.press("p", "s")
+        assert suite.read()["queries"][0]["shouldRetrieve"] == [hit]
 
 
 def test_an_idle_page_takes_in_an_import_and_a_reload_stays_in_the_queue(suite, start, labeller):

@@ -10,7 +10,7 @@ from recallwright.core.errors import RecallwrightError
 from recallwright.goldsets.formats.columns import UNREAD, Vocabulary, fold
 from recallwright.goldsets.formats.contents import Claim, Column, columns_of
 from recallwright.goldsets.formats.gold_table import KEYWORDS, LABELS, WANTED
-from recallwright.goldsets.formats.grading import is_grade
+from recallwright.goldsets.formats.grading import ROLE_WORDS
 from recallwright.goldsets.formats.layouts import KNOWN, QUEPID_BOOK
 from recallwright.goldsets.formats.nested import keys_in
 from recallwright.goldsets.formats.rows import quoted
@@ -141,12 +141,12 @@ class _Choice:
         if self.of("grade") or not labels:
             return
         rest = [each for each in self._free() if each.values]
-        if grades := [each for each in rest if _SAYS_GRADE.fullmatch(each.name) and all(map(is_grade, each.values))]:
+        if grades := [each for each in rest if _SAYS_GRADE.fullmatch(each.name) and _has_grades(each)]:
             self.take(grades[:1], "grade")
         elif [each.name for each in self.shown[:2]] in QUEPID_BOOK and all(map(_has_ratings, self.shown[2:])):
             self.take(rest, "grade")
         else:
-            for column in (each for each in rest if each.kind == "numbers"):
+            for column in (each for each in rest if not each.has_lists and len(each.numbers) * 2 > len(each.items)):
                 self._doubt_numbers(column, one_each=not any(each.has_lists for each in labels))
 
     def _doubt_numbers(self, column: Column, one_each: bool) -> None:
@@ -178,6 +178,12 @@ class _Choice:
 
 def _has_pages(column: Column) -> bool:
     return sum(bool(_PAGES.fullmatch(str(item))) for item in column.items) * 2 >= len(column.items)
+
+
+def _has_grades(column: Column) -> bool:
+    """Says whether most values are judgements. A fraction is more likely a search engine's score."""
+    judged = len(column.numbers) + sum(fold(str(item)) in ROLE_WORDS for item in column.items)
+    return judged * 2 > len(column.items) and all(map(float.is_integer, column.numbers))
 
 
 def _has_ratings(column: Column) -> bool:

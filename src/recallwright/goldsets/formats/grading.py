@@ -14,7 +14,7 @@ from recallwright.goldsets.formats.columns import fold
 from recallwright.goldsets.formats.judgements import Judgement
 from recallwright.goldsets.formats.rows import quoted, row_from
 
-_ROLE_WORDS = {
+ROLE_WORDS = {
     **dict.fromkeys(("must", "mustretrieve", "required", "relevant", "yes", "true"), "mustRetrieve"),
     **dict.fromkeys(("should", "shouldretrieve", "optional"), "shouldRetrieve"),
     **dict.fromkeys(("mustnot", "mustnotretrieve", "forbidden"), "mustNotRetrieve"),
@@ -42,12 +42,6 @@ class Reading:
         return "mustRetrieve" if grade >= self.min_grade else "shouldRetrieve" if grade > 0 else "notRelevant"
 
 
-def is_grade(value: Any) -> bool:
-    """Says whether the value reads as a judgement. A fraction is more likely a search engine's score."""
-    number = cells.number_in(str(value))
-    return fold(str(value)) in _ROLE_WORDS if number is None else number.is_integer()
-
-
 def graded(judgements: Iterable[Judgement], reading: Reading, place: str) -> dict[str, Any]:
     """Returns the lists of labels and their `grades`, as a gold set spells them. Judges' grades are averaged."""
     fields: dict[str, Any] = defaultdict(list)
@@ -61,8 +55,8 @@ def graded(judgements: Iterable[Judgement], reading: Reading, place: str) -> dic
             role = reading.role_of(mean)
             gains = dict.fromkeys(_names_of(label, place), int(mean) if mean.is_integer() else mean)
             fields.setdefault("grades", {}).update(gains if mean > 0 else {})
-        elif len(given) == 1 and fold(given[0]) in _ROLE_WORDS:
-            role = _ROLE_WORDS[fold(given[0])]
+        elif len(given) == 1 and fold(given[0]) in ROLE_WORDS:
+            role = ROLE_WORDS[fold(given[0])]
         else:
             raise RecallwrightError(
                 f"{place}: the grade {quoted(', '.join(given))} is unknown. Write must, should, must-not or a number."
