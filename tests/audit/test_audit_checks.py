@@ -53,6 +53,14 @@ def test_an_edit_to_the_source_makes_each_of_its_chunks_stale(site):
     assert finding["details"] == ["refunds"]
 
 
+def test_chunks_that_were_read_in_a_wrong_encoding_do_not_blame_the_source(site):
+    for chunk in site.chunks:
+        chunk.update(sourceHash=None, text=chunk["text"].encode().decode("cp1252"))
+    message = site.audit().failed["stale"]["message"]
+    assert "wrong encoding" in message
+    assert "source has changed" not in message
+
+
 def test_an_emptied_document_is_stale(site):
     site.source[0]["text"] = ""
     assert list(site.audit().failed) == ["stale"]

@@ -212,7 +212,7 @@ def test_scores_that_only_spell_the_rank_are_not_compared():
 
     run = explained(after(lambda hits, at: hits[1:], fused), then=fused)
     assert "scores," in rows(run)["not measured"]
-    assert named(run) == ["missing documents", "a filter", "the vector search"]
+    assert named(run) == ["missing documents", "a filter", "the dense retriever"]
 
 
 def test_a_leak_is_not_buried_under_the_cause_of_the_losses():
@@ -256,7 +256,7 @@ def test_a_prefix_is_named_although_the_chunk_ids_resemble_the_labels_too():
 
 def test_the_difference_from_the_quote_is_shown():
     evidence = explained(texts("it within", "itwithin"), **QUOTE).queries[0].triage.evidence
-    assert 'plant itwithin 30 days", where the label has' in evidence
+    assert "plant itwithin 30 days\u203a, where the label has" in evidence
 
 
 def test_a_quote_that_a_chunk_cuts_short_has_not_changed():
@@ -288,7 +288,7 @@ def test_a_harmless_new_embedder_is_not_blamed_for_a_later_fault():
 
 def test_every_fact_that_a_cause_asks_for_is_one_that_a_measure_gives():
     source = Path(changes.__file__).read_text()
-    from_others = {"ranking", "scores", "anything", "rot", "orphans", "model", "spacing", "words"}
+    from_others = {"ranking", "scores", "no-scores", "anything", "rot", "orphans", "model", "spacing", "words"}
     facts = {fact for cause in CAUSES.values() for key in ("signs", "brings", "unless") for fact in cause.get(key, ())}
     assert [fact for fact in facts - from_others if not re.search(rf'" ?{fact}"', source)] == []
 

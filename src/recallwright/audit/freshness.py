@@ -9,6 +9,7 @@ from recallwright.audit.paths import common_folder, names_for
 from recallwright.audit.spool import TextSpool
 from recallwright.audit.text_match import compare_text
 from recallwright.core.documents import Chunk, SourceDocument
+from recallwright.core.encoding import is_garbled
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.labels import canonical
 from recallwright.core.wording import join_first, pluralize
@@ -46,7 +47,7 @@ class Freshness:
         self._has_content = bool(self._unindexed)
         # Blank documents give no chunks, and are not missed. In a mere list of ids, all are blank.
         self._unindexed = self._unindexed or set(self._text_hashes)
-        self._chunks = self.attributed = self._hashed = self._compared = self._uncompared = 0
+        self._chunks = self.attributed = self._hashed = self._compared = self._uncompared = self._garbled = 0
         self._stale, self._orphans, self._unreadable = Tally(), Tally(), Tally()
         self._spool = TextSpool()
         self._all_spooled = set(self._text_hashes)
@@ -123,6 +124,7 @@ class Freshness:
             drift = compare_text(document.text, chunks, self._titles_of(document), self._skipped)
             if drift.stale:
                 self._stale.add(f"{document.path or name}: the index still says {drift.changed}", len(drift.stale))
+                self._garbled += 0 if is_garbled(document.text) else sum(map(is_garbled, drift.stale))
             elif drift.missing and name in self._all_spooled:
                 self._stale.add(f"{document.path or name}: no chunk has {drift.missing}")
                 incomplete += 1
@@ -144,6 +146,10 @@ class Freshness:
         if self._stale.count > by_hash:
             fix += " If the indexer drops or rewrites text on purpose, set audit.skippedText or audit.compareText."
         message = f"{' and '.join(what)}: the source has changed since indexing"
+        if self._garbled:
+            garbled = f"{self._garbled:,} of the chunks are garbled, as the indexer read them in a wrong encoding"
+            message = f"{' and '.join(what)}: {garbled}"
+            fix = "Make it read the files in their own encoding, usually UTF-8, and ingest again."
         why = self._why_uncompared()
         demanded = self._compares_text or self.attributed < self._chunks
         return Outcome(Check.STALE, self._compared, self._stale, message, fix, why, demanded)

@@ -27,9 +27,10 @@ def diagnose(run: Run) -> Run:
         both = Comparison(asked, lost)
         changes = {name: take(both) for name, take in MEASURES.items()}
         seen = sorted(filter(None, changes.values()), key=lambda change: -change.size)
+        facts = _facts(seen) | ({"no-scores"} if changes["scores"] is None else set())
         run = run.model_copy(update={"tables": (_table(changes), *run.tables) if both.pairs else run.tables})
         # A leak matters more than any loss, and the leaked hits are what pushed the labels down.
-        if not any(each.leaks for each in run.queries) and (causes := causes_that_fit(_facts(seen))):
+        if not any(each.leaks for each in run.queries) and (causes := causes_that_fit(facts)):
             finding = _finding(causes, seen, lost)
             run = run.model_copy(update={"findings": (*run.findings, finding)})
             verdicts |= {it.id: _in_light_of(causes, finding, verdicts[it.id], it) for it in lost if it.id in verdicts}
