@@ -37,11 +37,11 @@ def test_the_count_is_exact_and_even_and_every_label_holds_in_its_document():
     shares = Counter(query.generated.source for query in queries)
     assert len(queries) == 130
     assert max(shares.values()) == 2
-    assert {query.generated.method for query in queries} == {"heading", "identifier", "keywords", "misspelt"}
+    assert {query.generated.method for query in queries} >= {"heading", "phrase", "question", "topic"}
     for query in queries:
         name, (label,) = query.generated.source, query.must_retrieve
         assert rank_of(label, [Hit("chunk", name, (HELP_CENTRE / f"{name}.md").read_text(encoding="utf-8"))])
-        assert query.generated.method == "heading" or len(query.query.split()) <= 5
+        assert len(label.quote.split()) <= 8
         assert (query.tags, query.floor) == (("generated",), 0)
 
 

@@ -3,9 +3,10 @@
 import hashlib
 import heapq
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from random import Random
 
 from recallwright.core.documents import SourceDocument
@@ -21,6 +22,9 @@ from recallwright.goldsets.word_search import WordSearch
 # Only the documents that are picked stay in memory. Most are spares, for those that yield no query.
 _FEWEST_PICKED, _PICKED_PER_QUERY = 1_000, 10
 _LONGEST_SLUG = 40
+_NOT_UNIQUE = Rejected("the passage stands in several places")
+# Few sentences can be reworded, so on these turns a document is searched for one that can.
+_REWORDED_SHARE, _TRIED_FOR_REWORDING = 0.25, 20
 
 
 @dataclass
@@ -43,11 +47,18 @@ class Drafter:
     def drafts(self, existing: Collection[GoldQuery], wanted: int) -> Iterator[GoldQuery]:
         """Yields new queries until the documents run out. It goes on from where the existing ones stopped."""
         origins = [query.generated for query in existing if query.generated]
-        used = {(origin.source, origin.sentence) for origin in origins}
+        used: dict[str | None, set[str | None]] = defaultdict(set)
+        for origin in origins:
+            used[origin.source].add(origin.sentence)
         asked, ids = set(map(asked_by, existing)), {query.id for query in existing}
         shares = Counter(origin.source for origin in origins)
         turns = [
-            (shares[document.id], self._hash(document.id), place, self._queries(document, used, ids, asked))
+            (
+                shares[document.id],
+                self._hash(document.id),
+                place,
+                self._queries(document, used[document.id], ids, asked),
+            )
             for place, document in enumerate(self._in_order(shares, wanted))
         ]
         # A heap: the document with the fewest queries has the next turn.
@@ -68,33 +79,45 @@ class Drafter:
         return heapq.nsmallest(max(_FEWEST_PICKED, _PICKED_PER_QUERY * wanted), self.documents, key=place)
 
     def _queries(
-        self, document: SourceDocument, used: set[tuple[str | None, str | None]], ids: set[str], asked: set[str]
+        self, document: SourceDocument, used: set[str | None], ids: set[str], asked: set[str]
     ) -> Iterator[GoldQuery]:
         sentences = {sentence.key: sentence for sentence in sentences_of(document)}
         if not (sentences or document.unread):
             self.without_prose.append(document.path or document.id)
         text = normalise(document.text)
-        for key in sorted(sentences, key=self._hash):
-            if (document.id, key) in used or draft_id(sentences[key]) in ids:
-                continue
-            outcome = self._draft(sentences[key], text, asked)
-            if isinstance(outcome, GoldQuery):
-                yield outcome
-            else:
-                self.rejected[outcome.reason] += 1
+        ordered = [sentences[key] for key in sorted(sentences, key=self._hash)]
 
-    def _draft(self, sentence: Sentence, document_text: str, asked: set[str]) -> GoldQuery | Rejected:
+        def unused(some: list[Sentence]) -> Iterator[Sentence]:
+            return (each for each in some if each.key not in used and draft_id(each) not in ids)
+
+        plain = (self._draft(each, text, asked) for each in unused(ordered))
+        reworded = (self._reworded(each, text, asked) for each in unused(ordered[:_TRIED_FOR_REWORDING]))
+        while True:
+            is_for_meaning = Random(self._hash(f"{document.id} {len(used)}")).random() < _REWORDED_SHARE
+            query = next(filter(None, chain(reworded, plain) if is_for_meaning else plain), None)
+            if not (query and query.generated):
+                return
+            used.add(query.generated.sentence)
+            yield query
+
+    def _draft(self, sentence: Sentence, document_text: str, asked: set[str]) -> GoldQuery | None:
         # This comes first, so that no model is paid for a sentence that cannot be labelled.
-        fallback = quote_for(sentence, "", self.search, document_text)
-        if fallback is None:
-            return Rejected("the passage stands in several places")
-        written = self.writer.write(sentence, Random(self._hash(sentence.key)))
+        quote = quote_for(sentence, "", self.search, document_text)
+        written = self.writer.write(sentence, Random(self._hash(sentence.key))) if quote else _NOT_UNIQUE
+        if isinstance(written, Written) and question_key(written.question) in asked:
+            written = Rejected("the set already has the question")
         if isinstance(written, Rejected):
-            return written
-        if question_key(written.question) in asked:
-            return Rejected("the set already has the question")
-        quote = quote_for(sentence, written.question, self.search, document_text) or fallback
-        return self._query(sentence, written, quote)
+            self.rejected[written.reason] += 1
+            return None
+        quote = quote_for(sentence, written.question, self.search, document_text) or quote
+        return self._query(sentence, written, quote) if quote else None
+
+    def _reworded(self, sentence: Sentence, document_text: str, asked: set[str]) -> GoldQuery | None:
+        written = self.writer.reword(sentence)
+        if written is None or question_key(written.question) in asked:
+            return None
+        quote = quote_for(sentence, written.question, self.search, document_text)
+        return self._query(sentence, written, quote) if quote else None
 
     def _query(self, sentence: Sentence, written: Written, quote: str) -> GoldQuery:
         origin = Generated(

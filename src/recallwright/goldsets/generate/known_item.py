@@ -1,80 +1,98 @@
-"""Writes questions without a model: the few words that someone who half remembers a sentence would search for.
+"""Writes questions without a model: what someone who remembers the gist of a sentence would type.
 
-A copy of the sentence is found by any retriever, however broken. So a question has just enough words to single out its
-passage, and each kind leans on another part of a retriever.
+A question has more words than it takes to single out its passage. A healthy app then ranks it at the top, so that
+losing it is a firm loss.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator
 from functools import cache
+from math import log
 from random import Random
 
-from recallwright.goldsets.generate.sentences import Sentence, words_of
+from recallwright.goldsets.generate import phrases
+from recallwright.goldsets.generate.phrases import Words, meaningful
+from recallwright.goldsets.generate.rewording import reworded
+from recallwright.goldsets.generate.sentences import NOT_TYPED, Sentence, is_question, words_of
 from recallwright.goldsets.generate.writer import Rejected, Written
 from recallwright.goldsets.word_search import WordSearch
 
-_MOST_WORDS = 5
-_LONGEST_WORD = 40
-_COMMON_SHARE = 0.1
-_COMMON_AT_LEAST, _COMMON_AT_MOST = 5, 5_000
-_MISSPELT_SHARE = 0.6
-_FEWEST_MISSPELT = 3
-_SHORTEST_MISSPELT = 5
-_IDENTIFIER = re.compile(r"\d.*\d|\w_\w|[^\W\d]\S*\d")
-# Greek, Cyrillic and Latin letters. In other scripts, a swap is no likely slip and a short word may mean much.
-_ALPHABETIC = re.compile(r"[A-Za-z\u00c0-\u052f]+")
+_MOST_WORDS = 20
+_MOST_WORDS_OF_A_QUESTION = 14
+_PHRASE_SIZES, _TOPIC_SIZES, _SUBJECT_SIZES = (5, 4, 3), (4, 3, 2), (3, 2, 1)
+"""How many words with meaning each may have, best first."""
+_TOPIC_SHARE = 0.35
+_UNSPACED_LENGTHS = range(6, 61)
+_COUNTED_PASSAGES = 1_000
+_IDENTIFIER = re.compile(r"[A-Z\d]+(?:_[A-Z\d]+)+|[A-Z]+[-_]?\d{3,}\w*")
 
 
 class KnownItemWriter:
     def __init__(self, search: WordSearch) -> None:
         self._search = search
-        self._common = min(max(_COMMON_AT_LEAST, round(search.size * _COMMON_SHARE)), _COMMON_AT_MOST)
-        self._passages_with = cache(lambda word: search.count([word], self._common + 1))
+        self._rarity = cache(lambda word: log(_COUNTED_PASSAGES / (search.count([word], _COUNTED_PASSAGES) or 1)))
 
     def write(self, sentence: Sentence, random: Random) -> Written | Rejected:
-        if question := _from_heading(sentence):
+        if question := self._heading(sentence):
             return Written(question, "heading")
-        words = list({word.casefold(): word for word in words_of(sentence.text) if _has_meaning(word)}.values())
-        # Longer words tend to come first. In any language, they more often name the subject.
-        telling = sorted(filter(self._is_rare, words), key=lambda word: -len(word) * random.uniform(1, 2))
-        shuffled = telling + [word for word in words if word not in telling]
-        identifiers = [word for word in telling if _IDENTIFIER.search(word)]
-        long = [word for word in telling if len(word) >= _SHORTEST_MISSPELT and _ALPHABETIC.fullmatch(word)]
-        if len(long) >= _FEWEST_MISSPELT and random.random() < _MISSPELT_SHARE / (2 if identifiers else 1):
-            method, chosen = "misspelt", self._enough(long, fewest=_FEWEST_MISSPELT)
-        elif identifiers:
-            # Its companion is the commonest of the words that say most, so the identifier has to do the work.
-            others = [word for word in telling if word not in identifiers][:_MOST_WORDS]
-            others.sort(key=self._passages_with, reverse=True)
-            method, chosen = "identifier", self._enough([identifiers[0], *others, *identifiers[1:]], fewest=2)
-        else:
-            method, chosen = "keywords", self._enough(shuffled, fewest=3)
-        if not chosen:
-            return Rejected("no few words single out the passage")
-        chosen.sort(key=words.index)
-        return Written(" ".join(map(_misspell, chosen) if method == "misspelt" else chosen), method)
+        is_unspaced = phrases.is_unspaced(sentence.text)
+        candidates = self._clauses(sentence) if is_unspaced else self._in_its_own_words(sentence, random)
+        fitting = (each for each in candidates if self._fits_no_other(sentence, _searched(each.question)))
+        return next(fitting, Rejected("no few words single out the passage"))
 
-    def _is_rare(self, word: str) -> bool:
-        return self._passages_with(word) <= self._common
+    def reword(self, sentence: Sentence) -> Written | None:
+        question = reworded(sentence, self._subject(sentence), self._search)
+        return Written(question, "reworded") if question else None
 
-    def _enough(self, words: Sequence[str], fewest: int) -> list[str]:
-        """Takes words from the front until no other passage has them all."""
-        sizes = range(fewest, min(len(words), _MOST_WORDS) + 1)
-        return next((list(words[:size]) for size in sizes if self._search.count(words[:size], 2) < 2), [])
+    def _fits_no_other(self, sentence: Sentence, words: Words) -> bool:
+        return set(self._search.documents_with(words, 2)) <= {sentence.document.id}
+
+    def _heading(self, sentence: Sentence) -> str | None:
+        heading, title = (_without_number(each) for each in (sentence.heading, sentence.title))
+        parts = [heading] if is_question(heading) or title.casefold() in heading.casefold() else [title, heading]
+        question = ": ".join(parts)
+        if not heading or NOT_TYPED.search(question) or not 1 < len(words_of(question)) <= _MOST_WORDS:
+            return None
+        # The title of a long document fits every passage of it.
+        is_vague = heading == title and self._search.count(_searched(title) or [title], 3) > 2
+        is_shared = set(self._search.documents_with_each(parts, 2)) - {sentence.document.id}
+        return None if is_vague or is_shared else question
+
+    def _clauses(self, sentence: Sentence) -> Iterator[Written]:
+        clauses = sorted(phrases.unspaced_clauses(sentence.text), key=len, reverse=True)
+        return (Written(clause, "phrase") for clause in clauses if len(clause) in _UNSPACED_LENGTHS)
+
+    def _in_its_own_words(self, sentence: Sentence, random: Random) -> Iterator[Written]:
+        text = sentence.text
+        for phrase in phrases.phrases_of(text, _PHRASE_SIZES[-1]):
+            if any(_IDENTIFIER.fullmatch(word) for word in phrase):
+                yield Written(" ".join(phrase), "identifier")
+        if question := phrases.as_question(text, _MOST_WORDS_OF_A_QUESTION):
+            yield Written(question, "question")
+        alone = [Written(" ".join(each), "phrase") for each in self._rarest(text, _PHRASE_SIZES)]
+        topics = [Written(self._with_subject(sentence, each), "topic") for each in self._rarest(text, _TOPIC_SIZES)]
+        topics = [each for each in topics if sentence.title and len(_searched(each.question)) >= _PHRASE_SIZES[-1]]
+        # A short phrase has too little room to spare without the document's subject.
+        is_short = not phrases.phrases_of(text, _PHRASE_SIZES[0])
+        yield from (*topics, *alone) if is_short or random.random() < _TOPIC_SHARE else (*alone, *topics)
+
+    def _rarest(self, text: str, sizes: tuple[int, ...]) -> list[Words]:
+        """Gives the phrase with the rarest words, of the first size that the text has, if any."""
+        found = next(filter(None, (phrases.phrases_of(text, size) for size in sizes)), [])
+        return sorted(found, key=lambda phrase: -sum(map(self._rarity, meaningful(phrase))))[:1]
+
+    def _subject(self, sentence: Sentence) -> Words:
+        return next(iter(self._rarest(_without_number(sentence.title), _SUBJECT_SIZES)), [])
+
+    def _with_subject(self, sentence: Sentence, phrase: Words) -> str:
+        subject = self._subject(sentence)
+        is_said = {word.casefold() for word in meaningful(subject)} <= {word.casefold() for word in phrase}
+        return " ".join(phrase) if is_said else f"{' '.join(subject)}: {' '.join(phrase)}"
 
 
-def _from_heading(sentence: Sentence) -> str | None:
-    heading, title = sentence.heading, sentence.title
-    stands_alone = heading == title or heading.endswith(("?", "？", "؟"))
-    question = heading if stands_alone else f"{title} {heading}".strip()
-    return question if heading and 1 < len(words_of(question)) <= 4 * _MOST_WORDS else None
+def _searched(question: str) -> list[str]:
+    return [question] if phrases.is_unspaced(question) else meaningful(words_of(question))
 
 
-def _has_meaning(word: str) -> bool:
-    is_short = len(word) < (4 if _ALPHABETIC.fullmatch(word) and not word.isupper() else 2)
-    return not is_short and len(word) <= _LONGEST_WORD
-
-
-def _misspell(word: str) -> str:
-    """Doubles the last letter. Matching by words then fails, and matching by meaning has to do the work."""
-    return word + word[-1]
+def _without_number(heading: str) -> str:
+    return re.sub(r"^\d+[.)][\d.]*\s+", "", heading).rstrip(".: ")

@@ -24,8 +24,12 @@ _TITLE = re.compile(r"^title\s*[:=]\s*(.+)", re.IGNORECASE | re.MULTILINE)
 _HEADING = re.compile(r"h[1-6]|title")
 _INLINE = re.compile(r"a|abbr|b|br|cite|code|del|em|i|img|ins|kbd|mark|q|s|small|span|strong|sub|sup|time|u|var")
 _NOT_PROSE = re.compile(r"script|style|pre|nav|footer|svg|template")
+_INDENT = re.compile(r"^[ \t]+", re.MULTILINE)
 _NAME = re.compile(r"\w[\w.-]*")
 _PROSE_OR_HTML = re.compile(r"\w[.!?]\s*\Z|[。！？]\s*\Z|\A\s*<[A-Za-z/]")
+
+_BREAK = "\n<hr>\n"
+"""Keeps apart the indented blocks before and after it, of which one may be prose and the other code."""
 
 # Each rule is a pattern and its replacement. Together they turn a format into the Markdown that says the same.
 _SITE_GENERATORS = (
@@ -33,13 +37,13 @@ _SITE_GENERATORS = (
     (r"\{ ?[#:.][^{}\n]*\}|\{/\*[^\n]{0,200}?\*/\}|\[\^\w+\]:?|\[![A-Za-z]+\]", MARKUP),
     (r"\{\{[^{}\n]*\}\}|\{%[^{}\n]*%\}", CODE),
     # The line that opens an admonition or a tab, and an import of MDX.
-    (r"""^[ \t]*(?:!!!|\?\?\?|:::|///|=== "|import .+ from ["']|export (?:const|default) ).*""", ""),
+    (r"""^[ \t]*(?:!!!|\?\?\?|:::|///|=== "|import .+ from ["']|export (?:const|default) ).*""", _BREAK),
 )
 _RULES = {
     ".rst": (
         (r"^(\S.*)\n([=~^\"'`*+#-])\2{2,}[ \t]*$", r"\n# \1\n"),
         (r"^([=~^\"'`*+#-])\1{2,}[ \t]*$", ""),
-        (r"^[ \t]*(?:\.\. |:[\w -]+:(?!`)).*", ""),
+        (r"^[ \t]*(?:\.\. |:[\w -]+:(?!`)).*", _BREAK),
         (r":[\w:+-]{1,40}:`[^`]{1,200}`", CODE),
         (r"`([^`<]{1,200})(?:<[^`<>]*>)?`__?", rf"{MARKUP}\1{MARKUP}"),
     ),
@@ -62,6 +66,8 @@ def title_and_blocks(document: SourceDocument) -> tuple[str, list[Block]]:
     text = "\n".join(encodable(document.text).splitlines())
     front = _FRONT_MATTER.match(text)
     body = text[front.end() :] if front else text
+    if body.lstrip().startswith("<") and body.rstrip().endswith(">"):
+        body = _INDENT.sub("", body)
     for pattern, replacement in _RULES.get(PurePosixPath(document.path or "").suffix.lower(), _SITE_GENERATORS):
         body = re.sub(pattern, replacement, body, flags=re.MULTILINE)
     reader = _BlockReader()
@@ -88,7 +94,7 @@ def _markdown() -> MarkdownIt:
 def _indented(_renderer: Any, tokens: Sequence[Token], at: int, *_: Any) -> str:
     """Keeps an indented block that is a note, a paragraph of a text file or HTML, and drops one that is code."""
     content = tokens[at].content
-    unindented = re.sub(r"(?m)^[ \t]+", "", content)
+    unindented = _INDENT.sub("", content)
     return str(_markdown().render(unindented)) if _PROSE_OR_HTML.search(content) else ""
 
 

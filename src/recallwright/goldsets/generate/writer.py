@@ -21,3 +21,6 @@ class Rejected:
 class QuestionWriter(Protocol):
     def write(self, sentence: Sentence, random: Random) -> Written | Rejected:
         """Writes a question that the sentence answers. All chance comes from `random`."""
+
+    def reword(self, sentence: Sentence) -> Written | None:
+        """Writes a question that only a search by meaning finds, if the sentence lends itself to one."""

@@ -40,7 +40,7 @@ function advice(kind, musts) {
 }
 
 function background(kind, view, recorded) {
-  if (kind === "generated" && view?.method === "misspelt") return "It is misspelt on purpose, to test the embeddings.";
+  if (kind === "generated" && view?.method === "reworded") return "It is reworded on purpose, to test the embeddings.";
   if (kind === "generated") return "Judge the question, not the hits: one that the app misses is worth keeping.";
   if (kind === "known") return recorded?.accepted ? `Accepted by ${recorded.accepted}` : "The baseline misses it too.";
   return recorded?.triage ? `Likely cause (${recorded.triage.owner}): ${recorded.triage.evidence}` : "";

@@ -1,0 +1,100 @@
+"""Judges thirteen changes to a retriever with generated queries, and compares that with what real questions say.
+
+Run it from the repository's root: python -m benchmarks.agreement
+"""
+
+import argparse
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import mean
+from tempfile import TemporaryDirectory
+
+from benchmarks.harness import add_data_flag, public_file
+from recallwright.core.gold import GoldQuery
+from recallwright.core.labels import rank_of
+from recallwright.core.metrics import recall
+from recallwright.goldsets.file import load_queries
+
+from .corpora import CORPORA, Corpus
+from .judging import first_baseline, judged
+from .retrievers import Retriever, Settings, changes, healthy
+
+HARMFUL_FALL = 0.01
+MOST_FALSE_ALARMS = 0.25
+
+
+@dataclass(frozen=True)
+class Row:
+    change: str
+    real_change: float
+    """How much recall@5 on the real questions moved."""
+    red: list[bool]
+    """The verdict of each seed's generated queries."""
+
+    @property
+    def is_harmful(self) -> bool:
+        return self.real_change < -HARMFUL_FALL
+
+
+def mean_recall(queries: Sequence[GoldQuery], retriever: Retriever, settings: Settings) -> float:
+    asked = ((query, retriever.search(query.query, settings)) for query in queries)
+    return mean(recall([rank_of(label, hits) for label in query.must_retrieve], query.k) for query, hits in asked)
+
+
+def generated_sets(corpus: Corpus, seeds: Sequence[int]) -> Iterator[list[GoldQuery]]:
+    """Runs `gold generate` on the corpus as a folder of Markdown, with every default but the seed."""
+    with TemporaryDirectory() as folder:
+        corpus.write(Path(folder, "docs"))
+        for seed in seeds:
+            command = ["-m", "recallwright", "gold", "generate", "docs", "--to", f"{seed}.json", "--seed", str(seed)]
+            subprocess.run([sys.executable, *command], cwd=folder, check=True, stdout=subprocess.DEVNULL)
+            yield load_queries([Path(folder, f"{seed}.json")])
+
+
+def measure(corpus: Corpus, seeds: Sequence[int]) -> list[Row]:
+    retriever, before = Retriever(corpus), healthy(corpus)
+    sets = list(generated_sets(corpus, seeds))
+    baselines = [first_baseline(queries, retriever, before) for queries in sets]
+    real = mean_recall(corpus.questions, retriever, before)
+    generated = ", ".join(f"{mean_recall(queries, retriever, before):.2f}" for queries in sets)
+    print(f"\n{corpus.name}: the healthy app's recall@5 is {real:.3f} on {len(corpus.questions):,} real questions,")
+    print(f"and {generated} on the generated sets.")
+    rows = []
+    for name, settings in changes(corpus).items():
+        runs = (judged(queries, retriever, settings, each) for queries, each in zip(sets, baselines, strict=True))
+        moved = mean_recall(corpus.questions, retriever, settings) - real
+        rows.append(row := Row(name, moved, [run.verdict == "fail" for run in runs]))
+        verdicts = " ".join("red  " if red else "green" for red in row.red)
+        print(f"  {name:18}{100 * moved:+6.1f}  {'harmful' if row.is_harmful else '':9}{verdicts}", flush=True)
+    return rows
+
+
+def report(title: str, rows: Sequence[Row]) -> bool:
+    """Prints the share of red verdicts, and says whether that meets the goal."""
+    harmful = [red for row in rows if row.is_harmful for red in row.red]
+    harmless = [red for row in rows if not row.is_harmful for red in row.red]
+    is_met = all(harmful) and sum(harmless) <= MOST_FALSE_ALARMS * len(harmless)
+    counts = f"{sum(harmful)} of {len(harmful)} harmful, and {sum(harmless)} of {len(harmless)} harmless"
+    print(f"{title}: red for {counts}. The goal is {'met' if is_met else 'missed'}.", flush=True)
+    return is_met
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_data_flag(parser)
+    parser.add_argument("--corpora", nargs="+", choices=CORPORA, default=list(CORPORA))
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    options = parser.parse_args()
+    for needed in ("xquad/xquad.en.json", "scifact/corpus.jsonl"):
+        if needed.partition("/")[0] in options.corpora:
+            public_file(options.data, needed)
+    corpora = (CORPORA[name](options.data) for name in options.corpora)
+    met = [report(corpus.name, measure(corpus, options.seeds)) for corpus in corpora]
+    raise SystemExit(0 if all(met) else 1)
+
+
+if __name__ == "__main__":
+    main()
