@@ -23,9 +23,10 @@ def call(*command, cwd):
 
 
 def install(requirement, folder):
-    call(*UV, "venv", "--python", sys.executable, "venv", cwd=folder)
+    """Gives the package's files as they were installed, by name."""
     call(*UV, "pip", "install", "--python", "venv", "--constraint", ROOT / "constraints.txt", requirement, cwd=folder)
-    return folder / "venv/bin/recallwright"
+    [package] = folder.glob("venv/lib/*/site-packages/recallwright")
+    return {path.relative_to(package): path.read_bytes() for path in package.rglob("*") if path.is_file()}
 
 
 @pytest.fixture(scope="module")
@@ -48,21 +49,21 @@ def wheel(repository):
     return next(repository.glob("dist/*.whl"))
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_demo_runs_from_a_clean_install(source, repository, wheel, tmp_path, free_port):
-    origin = wheel.as_uri() if source == "wheel" else f"git+{repository.as_uri()}"
-    command = install(f"recallwright[demo] @ {origin}", tmp_path)
-    call(command, "init", "suite", "--demo", cwd=tmp_path)
-    config = tmp_path / "suite/playwright.config.json"
-    assert config.read_bytes() == (ROOT / config.name).read_bytes()
-    config.write_text(config.read_text().replace("8000", str(free_port)))
-    assert "recall@5" in call(command, "run", "--smoke", cwd=config.parent)
-
-
-def test_without_extras_the_gate_needs_only_a_config_and_a_gold_file(wheel, tmp_path, stub):
-    command = install(wheel, tmp_path)
+def test_the_wheel_gates_without_extras_and_the_git_url_runs_the_demo(repository, wheel, tmp_path, stub, free_port):
+    """Both install the same files, so what works from one works from the other."""
+    call(*UV, "venv", "--python", sys.executable, "venv", cwd=tmp_path)
+    command = tmp_path / "venv/bin/recallwright"
+    from_wheel = install(wheel, tmp_path)
     (tmp_path / "playwright.config.json").write_text(json.dumps(config_for(stub)))
     (tmp_path / "gold.json").write_text(json.dumps({"queries": gold_for(3)}))
     assert "3 passed" in call(command, "run", cwd=tmp_path)
     refused = subprocess.run([command, "demo"], capture_output=True, text=True)
     assert (refused.returncode, "[demo]" in refused.stderr) == (2, True)
+
+    call(*UV, "pip", "uninstall", "--python", "venv", "recallwright", cwd=tmp_path)
+    assert install(f"recallwright[demo] @ git+{repository.as_uri()}", tmp_path) == from_wheel
+    call(command, "init", "suite", "--demo", cwd=tmp_path)
+    config = tmp_path / "suite/playwright.config.json"
+    assert config.read_bytes() == (ROOT / config.name).read_bytes()
+    config.write_text(config.read_text().replace("8000", str(free_port)))
+    assert "recall@5" in call(command, "run", "--smoke", cwd=config.parent)
