@@ -14,7 +14,7 @@ from filelock import FileLock
 
 from recallwright.core.errors import RecallwrightError
 from recallwright.files.reading import display_path
-from recallwright.files.writing import write_text
+from recallwright.files.writing import ignore_in_git
 
 FILE = "replies.sqlite"
 # A use is recorded apart from its reply, which would otherwise be written again at every hit.
@@ -43,8 +43,7 @@ class Cache:
         self.fault: str | None = None
         self._file, self._limit = folder / FILE, megabytes * 2**20
         self._is_damaged = False
-        if not (folder / ".gitignore").exists():
-            write_text(folder / ".gitignore", f"/.gitignore\n/{FILE}*\n")
+        ignore_in_git(folder, f"{FILE}*")
         try:
             with FileLock(f"{self._file}.lock"):
                 self._database = self._open()
