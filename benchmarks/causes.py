@@ -5,8 +5,12 @@ import re
 from collections import Counter
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
-from causes_app import SITES, Site, with_new_ids
+from agreement.corpora import CORPORA
+from agreement.judging import first_baseline, judged
+from agreement.retrievers import Retriever, changes, healthy
+from causes_app import SITES, XQUAD_STEP, Site, with_new_ids
 from causes_faults import GROUPS
 from harness import add_data_flag
 
@@ -19,9 +23,20 @@ from recallwright.gate.policy import Policy
 from recallwright.gate.run import Run, RunInfo
 from recallwright.gate.verdict import Observations
 from recallwright.runs.assembly import assemble
+from recallwright.triage.explain import diagnose
 
 OUTCOMES = ("named", "among three", "among more", "none given", "left out", "wrong")
 GOAL = 0.9
+_OF_THE_VECTORS = {"another embedder", "the vector search", "mixed embeddings"}
+# The right cause, by a word in the name of the change.
+_AGREEMENT = {
+    "vectors": "another embedder",
+    "dimensions": "another embedder",
+    "weight": "hybrid search",
+    "only": "hybrid search",
+    "chunk": "re-chunking",
+    "top": "a smaller top-k",
+}
 _KNOWN = Signature(by="benchmark", reason="The healthy app misses it")
 _RETRIEVERS = Policy.model_validate({"retrievers": {"dense": {}, "lexical": {}}})
 
@@ -40,6 +55,8 @@ def causes_in(run: Run) -> list[str]:
 def outcome_of(given: list[str], right: tuple[str, ...]) -> str:
     if not given:
         return "none given"
+    if _OF_THE_VECTORS.intersection(right):
+        right = (*right, "the dense retriever")
     if set(given).isdisjoint(right):
         return "wrong" if len(given) == 1 else "left out"
     return "named" if len(given) == 1 else "among three" if len(given) <= 3 else "among more"
@@ -81,29 +98,47 @@ def try_faults(name: str, site: Site, groups: list[str], tally: Counter) -> None
                     *map(judge, site.queries, map(seen, aged.ask(fault.build) if view == "months on" else broken))
                 ]
                 run = assemble(RunInfo(), Observations([each.id for each in results], results), judge)
-                if run.verdict != "fail":
-                    cells.append("not red")
-                    continue
-                outcome = outcome_of(given := causes_in(run), fault.causes)
-                tally[group, view, outcome] += 1
-                cells.append(outcome if outcome in OUTCOMES[:2] else f"**{outcome}** {', '.join(given)}")
+                cells.append(_count(run, fault.causes, tally, group, view))
             print(f"| {name} | `{title}` | {' | '.join(cells)} |", flush=True)
+
+
+def try_agreement(data: Path, tally: Counter) -> None:
+    """Tries the agreement benchmark's changes. Its retriever gives no scores."""
+    for name, load in CORPORA.items():
+        corpus = load(data)
+        queries = [each.model_copy(update={"floor": 0}) for each in corpus.questions]
+        queries, retriever = queries[:: XQUAD_STEP if name == "xquad" else 1], Retriever(corpus)
+        baseline = first_baseline(queries, retriever, healthy(corpus))
+        for title, settings in changes(corpus).items():
+            right = next(cause for word, cause in _AGREEMENT.items() if word in title)
+            run = diagnose(judged(queries, retriever, settings, baseline))
+            print(f"| {name} | {title} | | | | {_count(run, (right,), tally, 'agreement', 'no scores')} |", flush=True)
+
+
+def _count(run: Run, right: tuple[str, ...], tally: Counter, group: str, view: str) -> str:
+    if run.verdict != "fail":
+        return "not red"
+    outcome = outcome_of(given := causes_in(run), right)
+    tally[group, view, outcome] += 1
+    return outcome if outcome in OUTCOMES[:2] else f"**{outcome}** {', '.join(given)}"
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sets", nargs="+", choices=SITES, default=list(SITES))
-    parser.add_argument("--groups", nargs="+", choices=GROUPS, default=list(GROUPS))
+    parser.add_argument("--groups", nargs="+", choices=[*GROUPS, "agreement"], default=[*GROUPS, "agreement"])
     add_data_flag(parser)
     args = parser.parse_args()
     tally: Counter = Counter()
     print(f"| Set | Fault | {' | '.join(VIEWS)} |\n{'| --- ' * (2 + len(VIEWS))}|")
     for name in args.sets:
-        try_faults(name, SITES[name](args.data), args.groups, tally)
+        try_faults(name, SITES[name](args.data), [each for each in args.groups if each in GROUPS], tally)
+    if "agreement" in args.groups:
+        try_agreement(args.data, tally)
     print(f"\n| Faults | View | Red runs | {' | '.join(OUTCOMES)} |\n{'| --- ' * (3 + len(OUTCOMES))}|")
     met = True
     for group in args.groups:
-        for view in VIEWS:
+        for view in VIEWS if group in GROUPS else ["no scores"]:
             counts = [tally[group, view, outcome] for outcome in OUTCOMES]
             print(f"| {group} | {view} | {sum(counts)} | {' | '.join(map(str, counts))} |")
             met &= sum(counts[:2]) >= GOAL * sum(counts) and not counts[-1]
