@@ -128,6 +128,7 @@ def test_no_secret_leaves_and_no_private_text_is_published_or_committed(servers,
         ("gold check imported.json --no-index", 0),
         ("gold export imported.json --to exported.csv", 0),
         (f"gold generate docs --to drafted.json --count 1 --llm {other.url}/v1 --model small", 0),
+        ("gold sync drafted.json", 0),
         ("gold rename --replace files.test docs.test", 0),
     ]
     printed = [command(*step.split(), status=status) for step, status in steps]
