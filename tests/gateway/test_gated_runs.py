@@ -226,7 +226,6 @@ def test_init_offers_the_prompts_and_writes_a_suite_that_reads_them(suite):
     assert "in the app's prompts" in suite.command(*init, "--prompts", "docs", "--upstream", suite.upstream.url)
     config = json.loads((new / "playwright.config.json").read_text())
     assert (config["capture"], config["models"]["cache"]) == ({"prompts": {"source": "../docs"}}, ".recall-cache")
-    [query] = json.loads((new / "goldsets/gold.json").read_text())["queries"]
-    assert query["mustRetrieve"] == [{"document": "seats"}]
+    assert "1. seats#" in suite.command("ask", QUESTIONS["seats"], "--config", "new/playwright.config.json")
     suite.app.base_url = suite.upstream.url
     assert "--prompts YOUR_DOCUMENTS" in suite.command("init", "other", *init[2:], status=2)
