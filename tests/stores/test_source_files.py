@@ -52,6 +52,7 @@ def test_the_audit_compares_the_text_of_an_office_file(suffix):
         ("export", f'{{"id": 7, "text": "{PETS}"}}'),
         ("rows.csv", f"\ufeffID;Text\r\n\r\n7;{PETS}\r\n;\r\n"),
         ("rows.tsv", f"id\ttext\n7\t{PETS}"),
+        ("titled.csv", f"sep=;\rPets on board;\rid;text\r7;{PETS}\r"),
         ("7.md", PETS),
     ],
 )

@@ -4,7 +4,8 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import zip_longest
+from itertools import dropwhile, zip_longest
+from statistics import median_high
 from typing import Any
 
 from recallwright.core.errors import RecallwrightError
@@ -30,16 +31,25 @@ def text_of(content: bytes, suffix: str) -> str:
 
 def table_rows(content: bytes) -> Iterator[list[tuple[str, str]]]:
     """Yields each row of a CSV file that is not blank, with the column's name before each cell."""
-    text = _decoded(content).lstrip("\n")
+    text = _decoded(content)
     csv.field_size_limit(_LONGEST_CELL)
-    delimiter = max(",;\t", key=text.partition("\n")[0].count)
+    first_with_cells = re.search(r"[,;\t][^\r\n]*", text)
+    delimiter = max(",;\t", key=(first_with_cells[0] if first_with_cells else "").count)
     try:
-        rows = (row for row in csv.reader(io.StringIO(text), delimiter=delimiter, strict=True) if "".join(row).strip())
+        reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, strict=True)
+        filled = [row for row in reader if "".join(row).strip()]
+        # A title above the header fills one cell.
+        fewest = min(2, median_high(map(_filled_cells, filled or [[]])))
+        rows = dropwhile(lambda row: _filled_cells(row) < fewest, filled)
         header = next(rows, [])
         for row in rows:
             yield [(name.strip(), cell.strip()) for name, cell in zip_longest(header, row, fillvalue="")]
     except csv.Error as error:
         raise RecallwrightError(f"It is not valid CSV ({error}). Look for a stray quotation mark.") from None
+
+
+def _filled_cells(row: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
 
 
 def _decoded(content: bytes) -> str:
