@@ -79,35 +79,38 @@ def test_planted_secrets_reach_no_output(project, stub):
         assert not [secret for secret in (PASSWORD, TOKEN, COOKIE, API_KEY) if secret.encode() in content]
 
 
-def test_a_wrong_password_is_tried_once(project, stub):
+@pytest.mark.usefixtures("shared_browser")
+def test_a_wrong_password_is_tried_once(project, stub, monkeypatch):
     stub.needs_login = True
     project.configure(login=login_as("tester"), timeout=4000)
-    done = project.run(env={"APP_PASSWORD": "not-the-password"})
-    assert (done.returncode, stub.logins) == (2, ["tester"])
-    assert "login did not sign in" in done.output
+    monkeypatch.setenv("APP_PASSWORD", "not-the-password")
+    assert "login did not sign in" in project.here("run", status=2)
+    assert stub.logins == ["tester"]
 
 
 @pytest.mark.parametrize("contract", [{}, {"contract": None}])
+@pytest.mark.usefixtures("shared_browser")
 def test_an_expired_session_exits_2_and_says_so(project, stub, contract):
     stub.needs_login = True
     project.write("state.json", state_with("expired-session-value"))
     project.configure(use={"storageState": "state.json"}, timeout=4000, **contract)
-    done = project.run()
-    assert (done.returncode, stub.asked) == (2, [])
-    assert "The session has expired" in done.output
+    assert "The session has expired" in project.here("run", status=2)
+    assert stub.asked == []
 
 
+@pytest.mark.usefixtures("shared_browser")
 def test_a_saved_session_serves_the_page_and_the_api(project, stub):
     stub.needs_login = True
     project.write(".auth/default.json", state_with(f"{COOKIE}.saved"))
     project.configure(api={"url": "/api/retrieve", "body": {"query": "{{query}}"}, "sample": 1})
-    done = project.run("--via", "api")
-    assert (done.returncode, {body["user"] for body in stub.asked}) == (0, {"saved"}), done.output
+    project.here("run", "--via", "api")
+    assert {body["user"] for body in stub.asked} == {"saved"}
 
 
 def test_a_remote_playwright_server_drives_the_page(project, stub, free_port, browser_type_launch_args):
     options = {"executablePath": browser_type_launch_args["executable_path"], "port": free_port, "host": "127.0.0.1"}
     project.write("server.json", {name: value for name, value in options.items() if value})
+    project.gold(gold_for(2))
     command = [sys.executable, "-m", "playwright", "launch-server", "--browser=chromium", "--config=server.json"]
     with subprocess.Popen(
         command, cwd=project.folder, stdout=subprocess.PIPE, text=True, start_new_session=True
@@ -117,11 +120,11 @@ def test_a_remote_playwright_server_drives_the_page(project, stub, free_port, br
             done = project.run(env={"RECALLWRIGHT_BROWSER": "no-local-browser"})
         finally:
             os.killpg(server.pid, signal.SIGTERM)
-    assert (done.returncode, len(stub.asked)) == (0, 6), done.output
+    assert (done.returncode, len(stub.asked)) == (0, 2), done.output
 
 
 def test_isolation_without_its_test_is_an_error_unless_it_was_left_out_on_purpose(project):
-    project.configure(personas={"visitor": {"scope": {"documents": ["*"]}}}, testDir="e2e")
+    project.configure_without_page(personas={"visitor": {"scope": {"documents": ["*"]}}}, testDir="e2e")
     project.gold(gold_for(1))
     done = project.pytest("e2e/test_recall.py")
     assert (done.returncode, "isolation is unverified" in done.output) == (0, True), done.output

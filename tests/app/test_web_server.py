@@ -13,6 +13,7 @@ from aiohttp import web
 from recallwright.app.web_server import AppThatGivesWay, running_app
 from recallwright.config.loading import build_config
 from recallwright.core.errors import RecallwrightError
+from tests.project import DIRECT
 from tests.stub.app import StubApp, config_for, gold_for
 
 ROOT = Path(__file__).parents[2]
@@ -52,7 +53,7 @@ def serve(project, free_port):
 
 
 def test_the_app_is_started_once_for_all_workers_and_stopped(project, serve, free_port):
-    serve()
+    serve(api=DIRECT, chat=None)
     done = project.pytest("-n", "2")
     assert done.returncode == 0, done.output
     assert ((project.folder / "starts").read_text(), is_listening(free_port)) == ("x", False)

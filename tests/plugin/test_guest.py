@@ -1,3 +1,4 @@
+from tests.project import DIRECT
 from tests.stub.app import best_hit, gold_for
 
 UNRELATED = """
@@ -55,9 +56,9 @@ def test_collecting_names_each_query_and_starts_nothing(project):
 
 
 def test_last_failed_asks_only_what_failed_and_tracing_works(project, stub):
-    project.configure(evidence={"queries": 0})
+    project.configure(evidence={"queries": 0}, api=DIRECT)
     stub.hits = lambda body: stub.usual_hits(body)[body["query"] == "question 4" :]
-    done = project.pytest()
+    done = project.pytest("--recall-via", "api")
     assert (done.returncode, "1 failed, 6 passed" in done.output) == (1, True), done.output
     stub.asked.clear()
     assert project.pytest("--lf", "--tracing", "on").returncode == 1
@@ -85,7 +86,7 @@ def test_tests_of_your_own_use_the_chat_and_count_towards_the_verdict(project, s
     assert not (project.folder / "recall-results").exists()
 
     project.write("e2e/test_own.py", "def test_mine(page):\n    assert page.url == 'elsewhere\\n' * 30, 'wrong page'\n")
-    project.configure(testDir="e2e")
+    project.configure_without_page(testDir="e2e")
     done = project.run()
     assert (done.returncode, set(project.statuses.values())) == (1, {"pass"})
     assert "test_mine[chromium] failed" in done.output
@@ -96,13 +97,6 @@ def test_tests_of_your_own_use_the_chat_and_count_towards_the_verdict(project, s
 def test_your_page_object_replaces_ours_everywhere(project, stub):
     project.write("pages/own.py", PAGE_OBJECT)
     project.configure(chat={"pageObject": "pages.own:Shouting"})
-    project.gold([query | {"mustRetrieve": [best_hit(query["query"].upper())]} for query in gold_for(3)])
+    project.gold([query | {"mustRetrieve": [best_hit(query["query"].upper())]} for query in gold_for(2)])
     assert project.run().returncode == 0
     assert best_hit("BY HAND") in project.command("ask", "by hand").output
-
-
-def test_the_base_url_in_the_ini_file_reaches_the_workers(project, stub, free_port):
-    project.configure_without_page(use={"baseURL": f"http://127.0.0.1:{free_port}"})
-    project.write("pytest.ini", f"[pytest]\nbase_url = {stub.url}\n")
-    done = project.pytest("-n", "2")
-    assert (done.returncode, len(stub.asked)) == (0, 6), done.output

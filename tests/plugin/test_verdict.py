@@ -67,23 +67,29 @@ def test_selecting_no_query_never_passes(project, expression):
     assert "no gold query was selected" in done.output
 
 
-def test_workers_that_steal_tests_ask_each_query_once_and_many_at_a_time(project, stub):
-    project.configure_without_page()
-    project.gold(gold_for(16))
-    stub.holds = lambda query: stub.most_in_flight < 8
-    done = project.pytest("-n", "2", "--dist", "worksteal", "--recall-lanes", "8")
-    assert (done.returncode, len(stub.asked)) == (0, 16), done.output
-    assert stub.most_in_flight >= 8
-
-
-@pytest.mark.parametrize("args", [(), ("-n", "2")])
-def test_a_late_reply_that_loses_a_label_fails_pytest(project, args):
-    project.configure_without_page()
+def fails_for_a_late_reply(project, *args):
     project.write("conftest.py", LATE.format(breaks=["q000"], mends=[]))
     done = project.pytest("--junitxml=all.xml", *args)
-    assert (done.returncode, project.statuses["q000"]) == (1, "fail"), done.output
+    failed = [name for name, status in project.statuses.items() if status != "pass"]
+    assert (done.returncode, failed, project.statuses["q000"]) == (1, ["q000"], "fail"), done.output
     [failure] = ElementTree.parse(project.folder / "all.xml").iter("failure")
     assert "q000" in failure.text
+
+
+def test_a_late_reply_that_loses_a_label_fails_pytest(project):
+    project.configure_without_page()
+    fails_for_a_late_reply(project)
+
+
+def test_workers_that_steal_tests_ask_each_query_once_and_many_at_a_time(project, stub, free_port):
+    """Workers are slow to start, so this run also shows that they heed the ini file's base URL and a late reply."""
+    project.configure_without_page(use={"baseURL": f"http://127.0.0.1:{free_port}"})
+    project.write("pytest.ini", f"[pytest]\nbase_url = {stub.url}\n")
+    project.gold(gold_for(16))
+    stub.holds = lambda query: stub.most_in_flight < 8
+    fails_for_a_late_reply(project, "-n", "2", "--dist", "worksteal", "--recall-lanes", "8")
+    assert len(stub.asked) == 16
+    assert stub.most_in_flight >= 8
 
 
 @pytest.mark.parametrize("args", [(), ("-x",)])
