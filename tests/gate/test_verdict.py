@@ -70,6 +70,8 @@ def test_a_label_matches_a_hit_by_its_document():
         (query(mustNotRetrieve=["old"]), got("a", stages={"pool": (Hit("old"),)}), {}, []),
         (query(), got("a", stages={"pool": (Hit("theirs", foreign=True),)}), {}, ["isolation"]),
         (query(), got("a", stages={"context": ()}), {}, ["context"]),
+        (query(mustNotRetrieve=["b", "c"]), [Hit("a"), Hit("?", candidates=("b", "c"))], {}, ["mustNotRetrieve"]),
+        (query(mustNotRetrieve=["b"]), [Hit("a"), Hit("?", candidates=("b", "c"))], {}, []),
         (query(shouldRetrieve=["b"]), "a", {}, []),
         (NO_ANSWER, "", {}, []),
         (NO_ANSWER, "x", {}, ["noAnswer"]),

@@ -24,6 +24,8 @@ class Hit:
     foreign: bool = False
     """Outside the scope of the persona who asked."""
     page: int | None = None
+    candidates: tuple[str, ...] = ()
+    """The documents that all hold this text, where it is unknown which of them it came from."""
 
     def __post_init__(self) -> None:
         # Queries share chunks. With one copy of each, memory grows with the corpus and not with the hits.

@@ -79,8 +79,11 @@ class Secrets:
 
         def masked(hit: Hit) -> Hit:
             texts = mask_name(hit.id), hit.document and mask_name(hit.document), hit.text and mask(hit.text)
-            is_same = texts == (hit.id, hit.document, hit.text)
-            return hit if is_same else replace(hit, id=texts[0], document=texts[1], text=texts[2])
+            candidates = tuple(map(mask_name, hit.candidates))
+            is_same = (*texts, candidates) == (hit.id, hit.document, hit.text, hit.candidates)
+            return (
+                hit if is_same else replace(hit, id=texts[0], document=texts[1], text=texts[2], candidates=candidates)
+            )
 
         return _rewritten(value, mask, masked)
 

@@ -1,12 +1,13 @@
 """The checks of one query against what the app returned."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.gold import GoldQuery
-from recallwright.core.hits import Hits, Retrieval, Unit, ranks_of
-from recallwright.core.labels import Label, canonical, describe, rank_of
+from recallwright.core.hits import Hit, Hits, Retrieval, Unit, ranks_of
+from recallwright.core.labels import Label, canonical, describe, names, options_of, rank_of
 from recallwright.core.metrics import recall, within
 from recallwright.core.models import EPSILON
 from recallwright.core.quotes import holds_quote, normalise
@@ -138,6 +139,9 @@ def _no_answer(retrieval: Retrieval, policy: Policy) -> Iterator[Failure]:
 def _leaks(query: GoldQuery, retrieval: Retrieval) -> Iterator[Failure]:
     lists = [(hits, "") for hits in (retrieval.hits, *retrieval.searches)]
     lists.append((retrieval.stages.get("context", ()), " in the context"))
+    lists = [
+        (tuple(_as_forbidden(hit, query) for hit in hits), where) for hits, where in lists if query.must_not_retrieve
+    ]
     wanted = (*query.must_retrieve, *query.should_retrieve)
     rank_among = partial(rank_of, unit=retrieval.unit, forbidden=True, wanted=wanted)
     for label in query.must_not_retrieve:
@@ -147,6 +151,13 @@ def _leaks(query: GoldQuery, retrieval: Retrieval) -> Iterator[Failure]:
             yield Failure(check="mustNotRetrieve", subject=describe(label), message=message)
     if leak := foreign_hits(retrieval, query.persona):
         yield Failure(check="isolation", message=leak)
+
+
+def _as_forbidden(hit: Hit, query: GoldQuery) -> Hit:
+    """Names a hit after one of its candidates if all are forbidden, since it is then a leak whichever it came from."""
+    options = [option for label in query.must_not_retrieve for option in options_of(label)]
+    versions = [replace(hit, document=name) for name in hit.candidates]
+    return versions[0] if versions and all(any(names(option, one) for option in options) for one in versions) else hit
 
 
 def _answer(query: GoldQuery, retrieval: Retrieval, policy: Policy) -> Iterator[Failure]:

@@ -42,4 +42,5 @@ class PromptReader:
         is_permitted = persona is None or any(is_inside(settings, persona, item, name) for name, item in items.items())
         foreign = not is_permitted and is_foreign(settings, persona, items[names[0]], names[0])
         digest = sha256(letters_of(passage.text)).hexdigest()[:8]
-        return Hit(f"{document}#{digest}", document, encodable(passage.text), foreign=foreign)
+        candidates = tuple(names) if len(names) > 1 else ()
+        return Hit(f"{document}#{digest}", document, encodable(passage.text), foreign=foreign, candidates=candidates)
