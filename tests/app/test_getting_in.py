@@ -46,9 +46,8 @@ def test_each_persona_logs_in_once_and_a_foreign_hit_at_any_rank_is_a_leak(proje
         name: {"login": login_as(name), "scope": {"rule": f"@.tenant == 'all' || @.tenant == '{name}'"}}
         for name in ("acme", "globex")
     }
-    project.configure(
-        personas=personas, contract={"url": "/api/meta", "persona": "acme", "expect": {"dimensions": 384}}
-    )
+    contract = {"url": "/api/meta", "persona": "acme", "expect": {"dimensions": 384}}
+    project.configure(personas=personas, contract=contract, lanes=1, evidence={"queries": 0})
     project.gold(gold_for(4, persona="acme"))
     done = project.run("--override-by", "QA", "--override-reason", "ship it", "--", "-n", "2", env=ENV)
     assert done.returncode == 1, done.output

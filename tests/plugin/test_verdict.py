@@ -4,7 +4,6 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.project import DIRECT
 from tests.stub.app import gold_for
 
 # It stands for an asker that hears of a second search after it has handed over the first.
@@ -29,9 +28,9 @@ ApiAsker.late = lambda self, final=False: [heard.pop() for _ in list(heard) if f
 
 def test_the_verdict_is_the_same_from_every_entry_point(project, stub):
     """Only the mean fails here, so no single test does."""
-    project.configure(gate={"baseline": "baseline.json"}, api=DIRECT)
+    project.configure_without_page(gate={"baseline": "baseline.json"})
     project.gold(gold_for(12, floor=0, mustRetrieve=["filler-3"]))
-    project.here("run", "--via", "api", status=2)
+    project.here("run", status=2)
     project.here("baseline", "update")
     other = {"id": "other", "documentId": "other"}
     lost = "question 3", "filler-3"
