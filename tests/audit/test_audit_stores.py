@@ -13,8 +13,9 @@ FLAGS = ("--index", "index.jsonl", "--source", "source.jsonl")
 FOLDER = {"source": {"path": "docs"}}
 
 
-def assert_healthy(done):
-    assert (done.status, done.run["findings"]) == (0, []), done.output
+def assert_healthy(done, *skipped):
+    found = [(each["level"], each["message"].partition(". ")[0]) for each in done.run["findings"]]
+    assert (done.status, found) == (0, [("warn", f"Skipped {name}") for name in skipped]), done.output
     assert done.checks["stale"] == done.checks["vectors"] == ("pass", 6)
 
 
@@ -93,7 +94,7 @@ def test_a_folder_leaves_out_hidden_excluded_and_other_files(site):
         Path("docs", name).parent.mkdir(parents=True, exist_ok=True)
         Path("docs", name).write_text("Not for the index.")
     assert site.audit(FOLDER).failed["unindexed"]["details"] == ["README", "drafts/deep/new"]
-    assert_healthy(site.audit({"source": {"path": "docs", "exclude": ["readme.md", "drafts/*"]}}))
+    assert_healthy(site.audit({"source": {"path": "docs", "exclude": ["readme.md", "drafts/*"]}}), "logo.png")
 
 
 def test_a_file_name_with_decomposed_accents_is_the_same_document(site):
@@ -131,7 +132,7 @@ def test_a_pdf_is_hashed_as_bytes(site):
     Path("docs/terms.pdf").write_bytes(b"%PDF\xff1")
     assert site.audit(FOLDER).failed["unindexed"]["details"] == ["terms"]
     site.chunks[-1] |= {"document": "terms.pdf", "sourceHash": hashlib.sha256(b"%PDF\xff1").hexdigest()}
-    assert_healthy(site.audit(FOLDER))
+    assert_healthy(site.audit(FOLDER), "terms.pdf")
     Path("docs/terms.pdf").write_bytes(b"%PDF\xff2")
     assert site.audit(FOLDER).failed["stale"]["details"] == ["terms.pdf"]
 
