@@ -23,7 +23,7 @@ def test_the_recipe_gates_an_app_through_a_retry(suite, stub, playwright):
     installed = TOOLS / "playwright-test"
     subprocess.run(["npm", "install", "--silent", "--no-package-lock", "--prefix", installed, PACKAGE], check=True)
     shutil.copytree(installed / "node_modules", suite.folder / "node_modules", symlinks=True)
-    [spec] = re.findall(r"```ts\n(.*?)```", (ROOT / "docs/hits-file.md").read_text(encoding="utf-8"), re.DOTALL)
+    [spec] = re.findall(r"```ts\n(.*?)```", (ROOT / "docs/endpoint.md").read_text(encoding="utf-8"), re.DOTALL)
     (suite.folder / "recall.spec.ts").write_text(spec)
     use = {"baseURL": stub.url, "launchOptions": {"executablePath": find_chromium(playwright), "args": LOOPBACK_ONLY}}
     (suite.folder / "playwright.config.ts").write_text(f"export default {json.dumps({'retries': 1, 'use': use})};")

@@ -294,5 +294,5 @@ def test_every_fact_that_a_cause_asks_for_is_one_that_a_measure_gives():
 
 
 def test_the_manual_lists_every_cause_and_every_measure():
-    page = (Path(__file__).parents[2] / "docs/causes.md").read_text().casefold()
+    page = (Path(__file__).parents[2] / "docs/runbook.md").read_text().casefold()
     assert [name for name in (*CAUSES, *changes.MEASURES) if f"| {name} |" not in page] == []
