@@ -8,6 +8,7 @@ from recallwright.goldsets.generate.known_item import KnownItemWriter
 from recallwright.goldsets.generate.naming import LabelStyle
 from recallwright.goldsets.generate.phrases import as_question
 from recallwright.goldsets.generate.sentences import sentences_of
+from recallwright.goldsets.generate.synonyms import synonyms_of
 from recallwright.goldsets.word_search import WordSearch
 
 LOCKERS = "Lockers open with the boarding card."
@@ -107,6 +108,46 @@ def test_a_reworded_question_is_one_that_words_alone_just_miss():
         written = KnownItemWriter(search).reword(sentences_of(documents[0])[0])
         assert written.question == "drug inhibitor predictor"
         assert [hit.id for hit in search.search(written.question)].index("a") >= 5
+
+
+def among_rivals(text, rivals):
+    """Gives the document "a" with some that say "vehicle" and "purchase", though none says both."""
+    files = {"a.md": text} | {f"b{n}.md": f"{('Vehicle', 'Purchase')[n % 2]} {n}." for n in range(rivals)}
+    return files | {f"c{n}.md": f"{('Ferry', 'Voucher', 'Tide')[n % 3]} table number {n}." for n in range(60)}
+
+
+CAR_PAGE = "# Buy car ferry vouchers\n\nKiosks sell them until noon."
+
+
+def asked_about_a(files):
+    return [(each.generated.method, each.query) for each in drafts(files) if each.generated.source == "a"]
+
+
+def test_synonyms_replace_words_until_words_alone_just_miss_the_document():
+    asked = asked_about_a(among_rivals(CAR_PAGE, 8))
+    assert asked == [("reworded", "Purchase vehicle ferry vouchers")]
+
+
+@pytest.mark.parametrize("rivals", [0, 30], ids=["words still find it", "words miss it by far"])
+def test_synonyms_are_not_used_where_they_would_guard_nothing(rivals):
+    assert asked_about_a(among_rivals(CAR_PAGE, rivals)) == [("heading", "Buy car ferry vouchers")]
+
+
+@pytest.mark.parametrize(
+    ("word", "other"),
+    [
+        ("Companies", "businesses"),
+        ("children", "kids"),
+        ("purchased", "bought"),
+        ("changed", "modified"),
+        ("disables", "turns off"),
+        ("moving", "transferring"),
+        ("installing", "setting up"),
+        ("annual", "yearly"),
+    ],
+)
+def test_a_synonym_has_the_form_of_the_word(word, other):
+    assert other in synonyms_of(word)
 
 
 def test_a_quote_is_no_longer_than_it_takes_to_stand_in_one_place():

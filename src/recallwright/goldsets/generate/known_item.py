@@ -12,7 +12,7 @@ from random import Random
 
 from recallwright.goldsets.generate import phrases
 from recallwright.goldsets.generate.phrases import Words, meaningful
-from recallwright.goldsets.generate.rewording import reworded
+from recallwright.goldsets.generate.rewording import with_other_forms, with_synonyms
 from recallwright.goldsets.generate.sentences import NOT_TYPED, Sentence, is_question, words_of
 from recallwright.goldsets.generate.writer import Rejected, Written
 from recallwright.goldsets.word_search import WordSearch
@@ -21,6 +21,7 @@ _MOST_WORDS = 20
 _MOST_WORDS_OF_A_QUESTION = 14
 _PHRASE_SIZES, _TOPIC_SIZES, _SUBJECT_SIZES = (5, 4, 3), (4, 3, 2), (3, 2, 1)
 """How many words with meaning each may have, best first."""
+_REWORDED_SIZES, _MOST_TRIED = (3, 2), 12
 _TOPIC_SHARE = 0.35
 _UNSPACED_LENGTHS = range(6, 61)
 _COUNTED_PASSAGES = 1_000
@@ -33,6 +34,8 @@ class KnownItemWriter:
         self._rarity = cache(lambda word: log(_COUNTED_PASSAGES / (search.count([word], _COUNTED_PASSAGES) or 1)))
 
     def write(self, sentence: Sentence, random: Random) -> Written | Rejected:
+        if question := self._in_other_words(sentence):
+            return Written(question, "reworded")
         if question := self._heading(sentence):
             return Written(question, "heading")
         is_unspaced = phrases.is_unspaced(sentence.text)
@@ -41,8 +44,16 @@ class KnownItemWriter:
         return next(fitting, Rejected("no few words single out the passage"))
 
     def reword(self, sentence: Sentence) -> Written | None:
-        question = reworded(sentence, self._subject(sentence), self._search)
+        question = self._in_other_words(sentence) or with_other_forms(sentence, self._subject(sentence), self._search)
         return Written(question, "reworded") if question else None
+
+    def _in_other_words(self, sentence: Sentence) -> str | None:
+        """Rewords a search that names the document's subject. A subject of one word is lost once it is replaced."""
+        sizes = _REWORDED_SIZES if len(meaningful(self._subject(sentence))) > 1 else ()
+        found = [phrase for size in sizes for phrase in phrases.phrases_of(sentence.text, size)]
+        wordings = [self._heading(sentence), *(self._with_subject(sentence, each) for each in found[:_MOST_TRIED])]
+        swapped = (with_synonyms(each, sentence.document.id, self._search) for each in dict.fromkeys(wordings) if each)
+        return next(filter(None, swapped), None)
 
     def _fits_no_other(self, sentence: Sentence, words: Words) -> bool:
         return set(self._search.documents_with(words, 2)) <= {sentence.document.id}
