@@ -301,3 +301,14 @@ def test_a_label_that_gains_an_option_keeps_its_rank_in_the_baseline():
     wider = query(must=[{"anyOf": [QUOTE, {"document": "b", "quote": "new"}]}], floor=0)
     run = gate((wider, TEXTS[1:]), baseline=baseline_of((query(must=[QUOTE], floor=0), TEXTS)))
     assert (run.queries[0].before.ranks, run.queries[0].status) == ((1,), "fail")
+
+
+@pytest.mark.parametrize(("then", "now", "checks"), [("b", "b", set()), ("a b", "b", {"queries"})])
+def test_an_entry_without_ranks_for_a_stage_holds_only_what_its_recall_proves(then, now, checks):
+    def case(dense):
+        return query(must="a b", floor=0), got("a", stages={"dense": got(dense).hits})
+
+    policy = {"retrievers": {"dense": {}}}
+    [entry] = baseline_of(case(then), policy=policy).queries
+    old = Baseline(queries=(entry.model_copy(update={"stage_ranks": {}}),))
+    assert blocking(gate(case(now), baseline=old, policy=policy, scope="subset")) == checks

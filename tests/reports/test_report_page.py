@@ -266,7 +266,7 @@ def test_the_screenshot_is_in_the_file_and_the_trace_is_linked(page, show, runs,
     page.screenshot(path=evidence / "a.png")
     (evidence / "a #1.zip").touch()
     show(with_evidence(runs.red(), screenshot="evidence/a.png", trace="evidence/a #1.zip"))
-    page.get_by_text("Screenshot").click()
+    page.get_by_text("Screenshot", exact=True).click()
     expect(page.get_by_alt_text("The page after asking easy-0")).to_have_js_property("naturalWidth", 1280)
     expect(page.get_by_role("link", name="Download")).to_have_js_property("href", (evidence / "a #1.zip").as_uri())
 

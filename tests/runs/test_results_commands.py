@@ -306,7 +306,7 @@ def test_compare_ranks_any_number_of_runs():
     assert "over the 2 queries that all measured" in output
     assert output.partition("─ ")[2].split(" A ranking")[0] == (
         "cut 1.0 1.00 0 0 1 10 1 100 1 not measured better 1.0 0.75 0 0 1 30 2 200 "
-        "base 0.5 0.50 10 1 100 reference worse 0.0 0.00 1 1 0 10 1 100"
+        "base 0.5 0.50 10 1 100 baseline worse 0.0 0.00 1 1 0 10 1 100"
     )
     assert "| better | 1.0 | 0.75 |" in Path("recall-results/compare/summary.md").read_text()
     assert not Path("recall-results/compare/run.json").exists()

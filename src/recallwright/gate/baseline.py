@@ -286,9 +286,9 @@ class Entry(Record):
         )
 
     def _stage_ranks(self) -> dict[str, Ranks]:
-        """Gives the ranks in each stage. An older entry has only recalls: a stage as good as the hits gets theirs."""
-        as_good = (name for name, value in stage_figures(self).items() if value > recall(self.ranks, self.k) - EPSILON)
-        return self.stage_ranks or dict.fromkeys(as_good, self.ranks)
+        """Gives the ranks in each stage. An older entry has only recalls: a stage that found all takes the hits'."""
+        ranks = tuple(min(rank or self.k, self.k) for rank in self.ranks)
+        return self.stage_ranks or {name: ranks for name, value in stage_figures(self).items() if value == 1}
 
     def _obstacle(self, label: Label, k: int) -> str | None:
         """Says why a new label cannot be looked up in the kept hits, if it cannot."""

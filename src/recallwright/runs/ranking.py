@@ -72,7 +72,7 @@ def _context_size(retrieval: Retrieval) -> tuple[int, int | None]:
 
 def _remark(contender: Contender, queries: int, is_first: bool) -> str:
     unmeasured = queries - len(contender.results)
-    remarks = {"reference": is_first, "leaks": contender.leaks, f"{unmeasured:,} not measured": unmeasured}
+    remarks = {"baseline": is_first, "leaks": contender.leaks, f"{unmeasured:,} not measured": unmeasured}
     return ", ".join(remark for remark, applies in remarks.items() if applies)
 
 

@@ -34,10 +34,15 @@ _SERVER_PARAMS = ("maintenance_work_mem", "max_parallel_maintenance_workers")
 @contextmanager
 def open_pgvector(url: str, method: str, params: Mapping[str, Param], corpus: AnnCorpus) -> Iterator["PgvectorIndex"]:
     index = PgvectorIndex(url, method, params, corpus)
+    with _explained(), index.scratch_table():
+        index.build()
+        yield index
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
     try:
-        with index.scratch_table():
-            index.build()
-            yield index
+        yield
     except psycopg.Error as error:
         cause = " ".join(str(error).split()).rstrip(".")
         raise RecallwrightError(f"PostgreSQL: {cause}. Check the database URL and the parameters.") from None
@@ -117,7 +122,8 @@ class PgvectorIndex:
         self._params[self._checked(name, _SEARCH_PARAMS[self._method], "search parameter")] = value
         while self._sessions:
             self._sessions.popitem()[1].close()
-        self._configure(self._owner)
+        with _explained():
+            self._configure(self._owner)
 
     def default_sweep(self) -> Mapping[str, tuple[Param, ...]]:
         return {"ef_search": EF_SWEEP} if self._method == "hnsw" else {"probes": PROBES_SWEEP}
