@@ -13,7 +13,7 @@ from recallwright.core.gold import GENERATED, GoldQuery, normalize_spaces
 from recallwright.core.hits import Hit, Hits, Unit, Usage, ranks_of
 from recallwright.core.labels import Label, Target, fields_needed, key_of, names, options_of
 from recallwright.core.metrics import recall, within
-from recallwright.core.models import EPSILON, Record, Signature
+from recallwright.core.models import Record, Signature
 from recallwright.core.names import TEXT_ID, is_prose, text_id
 from recallwright.core.secrets import MASK
 from recallwright.gate.checks import best_rank, lists_of
