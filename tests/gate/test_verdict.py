@@ -237,6 +237,12 @@ def test_a_quarantine_excuses_no_leak():
     assert blocking(run) == {"leak"}
 
 
+@pytest.mark.parametrize("miss", ["x y z", ""])
+def test_a_smoke_run_that_only_the_means_would_hold_is_an_error(miss):
+    run = gate(*many(5, 0, miss=miss), baseline=baseline_of(*many(5, 5)), scope="subset", seen={"smoke": True})
+    assert (run.verdict, blocking(run)) == ("error", {"toothless"})
+
+
 def test_a_smoke_run_in_which_nothing_could_fail_is_an_error():
     run = gate((query(quarantine=QUARANTINE), "a"), today=LAST_DAY, scope="subset", seen={"smoke": True})
     assert (run.verdict, blocking(run)) == ("error", {"toothless"})

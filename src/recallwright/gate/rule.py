@@ -26,10 +26,15 @@ class Loss:
 
     @property
     def is_firm(self) -> bool:
-        return self.then <= max(1, self.k // 2)
+        return self.then <= firm_ranks(self.k)
 
     def is_slip(self, slack: int) -> bool:
         return not self.is_firm and self.then >= self.k - slack and within(self.now, self.k + slack)
+
+
+def firm_ranks(k: int) -> int:
+    """Gives the last rank of the upper half of k, from where a loss is firm."""
+    return max(1, k // 2)
 
 
 def losses(then: Outcome, now: Outcome, k: int) -> list[Loss]:

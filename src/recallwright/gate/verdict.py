@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from recallwright.core.metrics import within
 from recallwright.core.wording import join_first, pluralize
 from recallwright.gate import noise, symptoms
 from recallwright.gate.baseline import Baseline
@@ -15,7 +16,7 @@ from recallwright.gate.means import compare, judge_context, judge_means, judge_s
 from recallwright.gate.owed import contract_gaps, gaps_in, settle
 from recallwright.gate.remarks import idle_settings, remarks_on
 from recallwright.gate.result import QueryResult, Replay
-from recallwright.gate.rule import is_worse
+from recallwright.gate.rule import firm_ranks, is_worse
 from recallwright.gate.run import Metrics, Run, RunInfo, run_from
 
 _SIGNATURE = " --by NAME --reason TEXT"
@@ -75,7 +76,7 @@ def judge_run(info: RunInfo, seen: Observations, judge: Judge) -> Run:
         *symptoms.page_faults(results),
         *symptoms.retried(results, info.repeat),
         *symptoms.inverted_scores(results, policy),
-        *_toothless(results, must_bite=seen.smoke or gated),
+        *_toothless(results, gated, seen.smoke),
         *model_calls(info.models),
         *remarks_on(results),
         *noise.unrated(results, info.repeat, seen.accept_command),
@@ -183,17 +184,23 @@ def _unheld(seen: Observations, baseline: Baseline | None) -> Iterator[Finding]:
     yield Finding(level="error", check=Check.BASELINE, message=f"{message}: {command}")
 
 
-def _could_fail(result: QueryResult) -> bool:
+def _could_fail(result: QueryResult, gated: bool) -> bool:
     if result.gold.must_not_retrieve or not result.measured or result.status == "fail":
         return True
     if result.quarantined:
         return False
     if result.gold.no_answer:
         return result.status == "pass"
-    return bool(result.before and result.before.recall) or (result.gold.floor > 0 and result.status == "pass")
+    # Where the means are not judged, the baseline holds only the labels whose loss would be firm.
+    held = result.gold.k if gated else firm_ranks(result.gold.k)
+    is_held = result.before is not None and any(within(rank, held) for rank in result.before.ranks)
+    return is_held or (result.gold.floor > 0 and result.status == "pass")
 
 
-def _toothless(results: Sequence[QueryResult], must_bite: bool) -> Iterator[Finding]:
-    if results and not any(_could_fail(result) or result.unheld for result in results):
-        message = "no selected query could fail: each is quarantined or already finds nothing. Add one that passes."
-        yield Finding(level="error" if must_bite else "warn", check=Check.TOOTHLESS, message=message)
+def _toothless(results: Sequence[QueryResult], gated: bool, smoke: bool) -> Iterator[Finding]:
+    if results and not any(_could_fail(result, gated) or result.unheld for result in results):
+        message = (
+            "no selected query could fail: each is quarantined, already finds nothing, or is held only by the means. "
+            "Add one that passes, with a floor or with its label near the top."
+        )
+        yield Finding(level="error" if gated or smoke else "warn", check=Check.TOOTHLESS, message=message)
