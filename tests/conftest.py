@@ -58,7 +58,7 @@ def recallwright():
     """
 
     def run(*args, cwd, env=None, module="recallwright", timeout=600, fresh=False):
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")} | {"CI": ""}
         start = run_fresh if fresh else run_forked
         done = start(module, list(map(str, args)), cwd, inherited | (env or {}), timeout)
         done.output = " ".join((done.stdout + done.stderr).split())

@@ -6,7 +6,7 @@ from tests.gating import gate, query
 from tests.gold_commands import gold, read, write, write_lines
 
 CONFIG = {"use": {"baseURL": "http://app"}, "chat": {"input": "#q"}, "goldsets": ["gold.json"]}
-DRAFT = {"id": "first-question", "query": "Who?", "mustRetrieve": ["top-hit"], "meta": {"draft": PLACEHOLDER_NOTE}}
+FROM_INIT = {"id": "first-question", "query": "Who?", "shouldRetrieve": ["hit"], "meta": {"draft": PLACEHOLDER_NOTE}}
 
 
 @pytest.fixture(autouse=True)
@@ -57,19 +57,12 @@ def test_names_are_compared_with_the_last_run(tmp_path, hits, warns):
     assert ("gold rename" in gold("import", "in.csv")) is warns
 
 
-def test_real_queries_take_the_place_of_the_draft_and_do_not_inherit_its_label(tmp_path):
-    write(tmp_path / "gold.json", {"queries": [DRAFT]})
-    assert "first-question was init's draft" in gold("import", "in.csv")
-    assert [each["mustRetrieve"] for each in read(tmp_path / "gold.json")["queries"]] == [["Team"], ["Mission"]]
-
-
-@pytest.mark.parametrize(("freeze", "rows"), [(True, "query,doc\nWhy?,a\n"), (False, "query\nWhy?\n")])
-def test_the_draft_stays_if_it_was_frozen_or_nothing_labelled_arrives(tmp_path, freeze, rows):
-    write(tmp_path / "gold.json", {"queries": [DRAFT]})
-    if freeze:
-        gold("freeze")
-    gold("import", write(tmp_path / "in.csv", rows))
-    assert read(tmp_path / "gold.json")["queries"][0]["id"] == "first-question"
+def test_a_row_that_asks_the_question_of_init_takes_it_off_the_queue_and_inherits_nothing(tmp_path):
+    write(tmp_path / "gold.json", {"queries": [], "queue": [FROM_INIT]})
+    gold("import", write(tmp_path / "in.csv", "query,doc\nWho?,a\n"))
+    merged = read(tmp_path / "gold.json")
+    assert merged["queries"] == [{"id": "who-243630", "query": "Who?", "mustRetrieve": ["a"]}]
+    assert not merged.get("queue")
 
 
 def test_check_accepts_a_persona_that_login_saved(tmp_path):

@@ -5,9 +5,7 @@ from datetime import date
 import pytest
 
 from recallwright.core.errors import RecallwrightError
-from recallwright.core.gold import PLACEHOLDER_NOTE
 from recallwright.core.hits import Hit
-from recallwright.gate.baseline import Baseline
 from recallwright.gate.weakening import weakened
 from recallwright.runs.accept import accept
 from tests.gating import ANN, baseline_of, blocking, gate, got, many, query
@@ -83,15 +81,6 @@ def test_a_source_without_answers_erases_no_known_miss_of_an_answer():
     old = baseline_of((gold, got("a", answer="No idea")))
     from_file = gate((gold, "a"), baseline=old, policy={"excused": {"answer": "hits alone"}})
     assert accept(from_file, old, None).baseline.queries == old.queries
-
-
-DRAFT = (query("first-question", meta={"draft": PLACEHOLDER_NOTE}), "a")
-
-
-def test_the_draft_that_an_earlier_init_left_in_the_baseline_goes_without_a_signature():
-    [entry] = baseline_of(DRAFT).queries
-    stored = Baseline(queries=(entry.model_copy(update={"placeholder": True}),))
-    assert update(stored, *many(1, 1)).removed == ["first-question"]
 
 
 def misnamed(total, found=0, **fields):

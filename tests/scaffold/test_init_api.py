@@ -99,6 +99,15 @@ def test_an_endpoint_becomes_a_suite_that_passes_with_no_page(init, recallwright
     assert done.returncode == 0, done.output
 
 
+@pytest.mark.parametrize("flags", [[], ["--smoke"], ["--shard", "1/2"], ["--override-by=Ana", "--override-reason=new"]])
+def test_in_ci_the_question_of_init_does_not_pass_for_a_gold_set(flags, init, tmp_path, monkeypatch):
+    init("/search")
+    monkeypatch.chdir(tmp_path)
+
+    assert CliRunner().invoke(app, ["run", *flags], env={"CI": "true"}).exit_code == 2
+    assert "there is no gold query yet" in (tmp_path / "recall-results/summary.md").read_text(encoding="utf-8")
+
+
 def test_an_endpoint_that_takes_no_post_is_asked_by_get(init, tmp_path):
     init("/find?index=main")
     assert written(tmp_path).api.url == "/find?index=main&q={{query}}"

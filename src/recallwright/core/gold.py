@@ -264,13 +264,10 @@ class GoldSet(Model):
     @property
     def placeholders(self) -> tuple[GoldQuery, ...]:
         """Gives `init`'s question, labelled with the app's own top hit, for as long as the set has no real query."""
-        if self.queries:
-            # Release 0.1.0 wrote it as a query.
-            return self.queries if all(query.is_placeholder for query in self.queries) else ()
         return tuple(
             GoldQuery(id=each.id, query=each.query, must_retrieve=each.should_retrieve, tags=each.tags, meta=each.meta)
             for each in self.queue
-            if is_from_init(each) and each.id and each.should_retrieve
+            if not self.queries and is_from_init(each) and each.id and each.should_retrieve
         )
 
     def with_all_frozen(self) -> Self:

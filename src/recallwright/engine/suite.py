@@ -1,5 +1,6 @@
 """What a run is going to check: the config, the gold queries that it selects, and the baseline."""
 
+import os
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date
@@ -32,10 +33,11 @@ from recallwright.runs.baseline_file import queries_held_by, read_baseline
 from recallwright.runs.sources import follow_sources
 
 SMOKE_TAG = "smoke"
-_ONLY_A_TRIAL = (
-    "there is no baseline yet, and no gold query: this run only tried the config on init's question. Draft 100 "
-    "queries with `recallwright gold generate YOUR_DOCUMENTS`, run again, and then run `recallwright baseline update`"
+_FIRST_STEPS = (
+    "Draft 100 queries with `recallwright gold generate YOUR_DOCUMENTS`, run again, and then run "
+    "`recallwright baseline update`"
 )
+_ONLY_A_TRIAL = f"there is no baseline yet, and no gold query: this run only tried init's question. {_FIRST_STEPS}"
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,10 @@ class Suite:
         self._reference = read_baseline(options.against) if options.against else self.baseline
         followed = follow_sources(sets, self.baseline)
         self.queries, self.set_aside, self.source_findings = followed.queries, followed.set_aside, followed.findings
+        if self.is_trial and os.environ.get("CI"):
+            raise RecallwrightError(
+                f"there is no gold query yet, and where CI is set, a run cannot pass without one. {_FIRST_STEPS}."
+            )
         for name in options.queries:
             if name in self.set_aside:
                 raise RecallwrightError(f"--query {name} is set aside: {self.set_aside[name]}. Name another query.")
@@ -176,7 +182,7 @@ class Suite:
         named = {path.resolve() for path in self.options.gold}
         is_aside = named and not named >= {path.resolve() for path in self.config.settings.goldsets}
         entries = self.baseline.queries if self.baseline and not is_aside else ()
-        unasked = [each.id for each in entries if each.id not in self.queries and each.binds]
+        unasked = [each.id for each in entries if each.id not in self.queries and not each.pending]
         held = queries_held_by(self.config) if unasked else ()
         return [name for name in unasked if name not in held]
 

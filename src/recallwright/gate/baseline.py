@@ -68,9 +68,9 @@ class Entry(Record):
     """The rates, from a run with `--repeat`. The ranks and recalls above are then the best that any asking had."""
     varied: bool = False
     pending: bool = False
-    """`gold sync` drafted the query, and no accepted run has asked it yet."""
+    """`gold sync` drafted the query, and no accepted run has asked it yet. It may change or go without a signature."""
     placeholder: bool = False
-    """Release 0.1.0 set this for the query that `init` drafted."""
+    """Release 0.1.0 set this for the query that `init` drafted. It has no effect."""
     hits: Hits = ()
     searches: tuple[Hits, ...] = ()
     """Each search's hits, where a label may be found in any of them."""
@@ -139,11 +139,6 @@ class Entry(Record):
             "failing": tuple(key for key in askings[0].failing if all(key in each.failing for each in askings)),
         }
         return self.model_copy(update={"askings": askings, **best})
-
-    @property
-    def binds(self) -> bool:
-        """Says whether the query needs a signature to leave the gold set, or to demand less."""
-        return not (self.pending or self.placeholder)
 
     @property
     def empty(self) -> bool:

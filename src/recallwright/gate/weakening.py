@@ -16,7 +16,7 @@ def weakened(reference: Baseline, queries: Sequence[GoldQuery], current: Baselin
     """Today's gold and baseline against `reference`, which in a PR is the target branch's baseline."""
     by_id = {query.id: query for query in queries}
     details = []
-    for old in (entry for entry in reference.queries if entry.binds):
+    for old in (entry for entry in reference.queries if not entry.pending):
         changes = _demands_dropped(old, by_id[old.id], today) if old.id in by_id else [_removal(old)]
         details += [f"{old.id}: {change}" for change in changes]
     if current is None:
@@ -44,7 +44,7 @@ def asks_less(old: Entry, query: GoldQuery, today: date) -> bool:
     """
     same = {"query": query.query, "history": query.history, "vars": query.vars, "quarantined": True}
     swapped = {"must_retrieve": query.must_retrieve} if len(query.must_retrieve) >= len(old.must_retrieve) > 0 else {}
-    return old.binds and any(_demands_dropped(old.model_copy(update=same | swapped), query, today))
+    return not old.pending and any(_demands_dropped(old.model_copy(update=same | swapped), query, today))
 
 
 def _removal(old: Entry) -> str:

@@ -59,7 +59,6 @@ def put_query(gold: GoldSet, query: GoldQuery) -> GoldSet:
 
 def put_queries(gold: GoldSet, queries: Iterable[GoldQuery]) -> GoldSet:
     given = {query.id: _thawed_if_changed(gold, query) for query in queries}
-    replaced = {query.id for query in gold.placeholders if given} - given.keys()
     existing = sorted(query.id for query in gold.queries)
     # Following the id that sorts before it scatters new queries, even through a file that is not sorted.
     following: dict[str | None, list[GoldQuery]] = defaultdict(list)
@@ -69,10 +68,9 @@ def put_queries(gold: GoldSet, queries: Iterable[GoldQuery]) -> GoldSet:
     ordered = following[None]
     for query in gold.queries:
         ordered += [given.get(query.id, query), *following.get(query.id, ())]
-    kept = tuple(query for query in ordered if query.id not in replaced)
     answered = set(map(asked_by, given.values())) if gold.queue else set()
     waiting = [entry for entry in gold.queue if entry.id not in given and asked_by(entry) not in answered]
-    return with_queue(gold.model_copy(update={"queries": kept}), waiting)
+    return with_queue(gold.model_copy(update={"queries": tuple(ordered)}), waiting)
 
 
 def remove_query(gold: GoldSet, query_id: str) -> GoldSet:

@@ -137,7 +137,7 @@ def _remove_unasked(
     entries: dict[str, Entry], results: list[QueryResult], outcome: Acceptance, is_signed: bool
 ) -> None:
     for name in sorted(entries.keys() - {result.id for result in results}):
-        if is_signed or not entries[name].binds:
+        if is_signed or entries[name].pending:
             outcome.removed.append(entries.pop(name).id)
         else:
             outcome.unsigned_cuts.append(name)

@@ -2,16 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import reduce
 from itertools import permutations
 from typing import Any
 
 from recallwright.core.errors import RecallwrightError
-from recallwright.core.gold import GoldQuery, GoldSet, QueuedQuestion
+from recallwright.core.gold import GoldQuery, GoldSet, QueuedQuestion, is_from_init
 from recallwright.core.labels import describe, key_of, options_of
 from recallwright.core.validation import validate
 from recallwright.core.wording import join_first, pluralize
-from recallwright.goldsets.edit import asked_by, derive_id, enqueue, put_queries, question_key, remove_query, with_queue
+from recallwright.goldsets.edit import asked_by, derive_id, enqueue, put_queries, question_key, with_queue
 from recallwright.goldsets.formats.rows import ALIASES, CUMULATIVE, ROLES, Imported, Row, fields_of, join_rows, quoted
 
 _LISTED = 20
@@ -23,16 +22,11 @@ _UNQUEUED = "removed from the queue"
 def merge(gold: GoldSet, imported: Imported, replace: bool = False) -> tuple[GoldSet, list[str]]:
     """Returns the merged set, and a report whose first line sums it up. Only `replace` deletes what the file lacks."""
     rows = join_rows(imported.rows)
-    # The placeholder goes first, or a row that asks the same would inherit its label. A row with its id edits it.
-    named = {row.given.get("id") for row in rows}
-    arrives = any("must_retrieve" in row.given or "no_answer" in row.given for row in rows)
-    dropped = [query.id for query in gold.queries if arrives and query in gold.placeholders and query.id not in named]
-    merger = _Merger(reduce(remove_query, dropped, gold), imported, replace)
+    merger = _Merger(gold, imported, replace)
     for row in rows:
         merger.take(row)
     merged = merger.result()
-    merger.said["removed"] += dropped
-    notes = [f"{name} was init's draft. For --smoke, give some real queries the tag smoke." for name in dropped]
+    notes = []
     if judged := sum(len(row.given.get("not_relevant", ())) for row in rows):
         notes.append(f"kept as notRelevant, which demands nothing: {pluralize(judged, 'judgment')}")
     return merged, list(_report(merger.said, [*imported.notes, *notes]))
@@ -67,7 +61,8 @@ class _Merger:
         self.by_question: dict[str | None, list[GoldQuery]] = defaultdict(list)
         for query in gold.queries:
             self.by_question[asked_by(query)].append(query)
-        self.waiting: dict[str | None, QueuedQuestion] = {asked_by(entry): entry for entry in gold.queue}
+        # What `init` queued has only the app's own top hit, which is no work for a row to take along.
+        self.waiting: dict[str | None, QueuedQuestion] = {asked_by(q): q for q in gold.queue if not is_from_init(q)}
         self.named = {row.given["id"] for row in imported.rows if "id" in row.given}
         self.taken = self.by_id.keys() | self.named
         self.queries: dict[str, GoldQuery] = {}
