@@ -121,6 +121,15 @@ class ConfigDraft:
         settings: Section = overlay({"timeout": _TIMEOUT_MS} | chat, self.given)
         return settings
 
+    def load_unfinished(self) -> Config:
+        """Loads it under the name of the hints, if there are any, since a fault in it can only be theirs."""
+        return self.load(self.unfinished, HINTS if (self.folder / HINTS).exists() else CONFIG_NAME)
+
+    @property
+    def hints(self) -> str:
+        """Names the file in which the user can say more."""
+        return display_path(self.folder / HINTS)
+
     def adding(self, **sections: Any) -> "ConfigDraft":
         return replace(self, given=self.given | sections)
 
@@ -137,8 +146,7 @@ class ConfigDraft:
         given = {key: value for key, value in self.given.items() if key != "preset"}
         # The setup that was found is the user's own, and perhaps one more click.
         given |= {"chat": given["chat"] | {"setup": chat["setup"]}} if chat and "setup" in chat else {}
-        settings = {key: value for key, value in _merged(found, given).items() if value != {}}
-        return {key: settings[key] for key in (*_ORDER, *settings) if key in settings}
+        return {key: value for key, value in _merged(found, given).items() if value != {}}
 
     def load(self, settings: Section, name: str = CONFIG_NAME) -> Config:
         return build_config(settings, self.folder / name)
@@ -146,8 +154,7 @@ class ConfigDraft:
 
 def amended(settings: Section, section: str, **changes: Any) -> Section:
     """Changes settings of one section. A None stays as a null, which removes the preset's own setting."""
-    changed = settings | {section: (settings.get(section) or {}) | changes}
-    return {key: changed[key] for key in (*_ORDER, *changed) if key in changed}
+    return settings | {section: (settings.get(section) or {}) | changes}
 
 
 def k_for(askings: Sequence[Retrieval], other: Retrieval | None) -> int:
@@ -180,7 +187,8 @@ def suite_files(settings: Section, question: str, retrieval: Retrieval, k: int) 
         # An empty one: floors hold the first run, and `baseline update` has somewhere to write.
         gate = {"baseline": BASELINE} | gate
         files[BASELINE] = "".join(baseline_text(Baseline(queries=())))
-    return {CONFIG_NAME: reviewable(settings | {"gate": gate}), **files}
+    ordered = {key: settings[key] for key in (*_ORDER, *settings) if key in settings}
+    return {CONFIG_NAME: reviewable(ordered | {"gate": gate}), **files}
 
 
 def _named(preset: str | None) -> Section:

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import replace
 from time import monotonic
 
 import httpx
@@ -12,12 +11,11 @@ from recallwright.app.http import build_request, failure_of, note_status, open_c
 from recallwright.app.session import open_identities
 from recallwright.capture.exchange import Exchange
 from recallwright.config.contract import Request
-from recallwright.config.loading import CONFIG_NAME, Config
+from recallwright.config.loading import Config
 from recallwright.core.errors import CaptureError, RecallwrightError
 from recallwright.core.gold import DEFAULT_K
 from recallwright.core.template import slots_in
-from recallwright.files.reading import display_path
-from recallwright.scaffold.discover.draft import HINTS, ConfigDraft, Section
+from recallwright.scaffold.discover.draft import ConfigDraft, Section
 from recallwright.scaffold.discover.hit_lists import HitList, find_candidates
 from recallwright.scaffold.discover.observation import FROM_PROMPTS, OTHER_QUESTION, Observation, Say
 from recallwright.scaffold.discover.recording import Recording
@@ -28,8 +26,7 @@ _CONVERSATION = {"messages": [{"role": "user", "content": _QUERY}]}
 
 
 def observe_endpoint(draft: ConfigDraft, questions: tuple[str, ...], say: Say) -> Observation:
-    hints = draft.folder / HINTS
-    config = draft.load(draft.unfinished, HINTS if hints.exists() else CONFIG_NAME)
+    config = draft.load_unfinished()
     outcomes: dict[str, None] = {}
     with open_identities(config) as identities, open_client(config, None, identities.state(None)) as client:
         prober = _Prober(client, config, draft)
@@ -38,15 +35,13 @@ def observe_endpoint(draft: ConfigDraft, questions: tuple[str, ...], say: Say) -
             for api in _requests(draft.given["api"]):
                 found = prober.hits(api, question)
                 if isinstance(found, list):
-                    mask = config.secrets.redact
-                    candidates = [replace(each, retrieval=mask(each.retrieval)) for each in found]
-                    return Observation(draft.adding(api=api), question, candidates)
+                    return Observation(draft.adding(api=api), question, found).redacted(config.secrets)
                 outcomes[found] = None
         example = json.dumps({"api": {"body": {"search": {"text": _QUERY}}}})
         lines = [
             "no request got a ranked list that depends on the question, so nothing was written.",
             *(f"  {each}" for each in outcomes),
-            f"Give a --question that the app's documents answer, or put the request in {display_path(hints)}, "
+            f"Give a --question that the app's documents answer, or put the request in {draft.hints}, "
             f"such as {example}. For a GET, write {_QUERY} in the URL.",
             "If the reply has only an answer, and the app has OpenTelemetry traces, add --traces ADDRESS.",
             f"Without traces, read {FROM_PROMPTS}",
@@ -76,10 +71,9 @@ class _Prober:
         exchange, recording = self._send(api, question)
         if refusal := exchange.refusal():
             if exchange.status in (401, 403):
-                hints = display_path(self._draft.folder / HINTS)
                 raise RecallwrightError(
-                    f"{exchange} answered HTTP {exchange.status}. "
-                    f"Put use.extraHTTPHeaders or use.httpCredentials in {hints}, and run this command again."
+                    f"{exchange} answered HTTP {exchange.status}. Put use.extraHTTPHeaders or use.httpCredentials in "
+                    f"{self._draft.hints}, and run this command again."
                 )
             if exchange.status == 429:
                 raise refusal

@@ -17,7 +17,7 @@ _SCORES = "score relevancescore rerankscore rerankerscore searchscore similarity
 _PAGES = "pagenumber pageno pagenum page"
 _GENERATED = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}|[0-9a-f]{24,}", re.IGNORECASE)
 _LONGEST_NAME = 300
-_MOST_KEYS = 100
+MOST_KEYS = 100
 _DEPTH = 3
 
 
@@ -43,7 +43,7 @@ def guess_fields(items: list[Any]) -> dict[str, str]:
     texts = [path for path in texts if keys[path] != "document" or all(" " in value for value in columns[path])]
     documents = [path for path in matching(_DOCUMENTS, _is_name) if path not in texts[:1]]
     # A field that never varies may be a constant, such as "source": "upload", which every label would match.
-    documents.sort(key=lambda path: (bool(_GENERATED.search(str(columns[path][0]))), len(set(columns[path])) == 1))
+    documents.sort(key=lambda path: (looks_generated(str(columns[path][0])), len(set(columns[path])) == 1))
     ids = [path for path in matching(_IDS, _is_name) if len(set(columns[path])) > 1 or len(items) == 1] or documents
     scores = matching(_SCORES, lambda value: type(value) in (int, float))
     pages = matching(_PAGES, lambda value: type(value) is int)
@@ -71,7 +71,7 @@ def _leaves(value: Any, path: str, key: str, depth: int) -> Iterator[tuple[str, 
     if not isinstance(value, dict | list):
         yield path, key, value
     elif isinstance(value, dict) and depth:
-        for name, inner in islice(value.items(), _MOST_KEYS):
+        for name, inner in islice(value.items(), MOST_KEYS):
             yield from _leaves(inner, path + member(name), name, depth - 1)
     elif path == "$" and len(value) == 2:
         # LangChain pairs each document with its score.

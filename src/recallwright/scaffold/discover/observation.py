@@ -1,10 +1,11 @@
 """What `init` learns from its first question to an app, through the page or an endpoint."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from recallwright.config.models import LISTEN
 from recallwright.config.traces import Traces
+from recallwright.core.secrets import Secrets
 from recallwright.scaffold.discover.draft import ConfigDraft, Section
 from recallwright.scaffold.discover.hit_lists import HitList
 
@@ -28,6 +29,10 @@ class Observation:
     """It is None where an endpoint was asked."""
     on_page: dict[str, bool] = field(default_factory=dict)
     """These are the presets that name the page's chat box, and whether they name its send button too."""
+
+    def redacted(self, secrets: Secrets) -> "Observation":
+        masked = [replace(each, retrieval=secrets.redact(each.retrieval)) for each in self.candidates]
+        return replace(self, candidates=masked)
 
 
 def other_sources() -> str:

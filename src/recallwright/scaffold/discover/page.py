@@ -9,12 +9,11 @@ from playwright.sync_api import Error
 from recallwright.app.page_steps import first_line
 from recallwright.app.session import open_identities
 from recallwright.askers.browser.traffic import WORKERS
-from recallwright.config.loading import CONFIG_NAME
 from recallwright.core.errors import CaptureError, NoHitsError, RecallwrightError
 from recallwright.core.wording import join_first
 from recallwright.files.json_layout import reviewable
 from recallwright.files.reading import display_path
-from recallwright.scaffold.discover.draft import HINTS, ConfigDraft
+from recallwright.scaffold.discover.draft import ConfigDraft
 from recallwright.scaffold.discover.hit_lists import HitList, find_candidates
 from recallwright.scaffold.discover.observation import Observation, Say, other_sources
 from recallwright.scaffold.discover.recording import Recording
@@ -28,8 +27,7 @@ _BEFORE_TRACING = "What can you help me with?"
 
 
 def observe_page(draft: ConfigDraft, questions: tuple[str, ...], say: Say) -> Observation:
-    hints = draft.folder / HINTS
-    config = draft.load(draft.unfinished, HINTS if hints.exists() else CONFIG_NAME)
+    config = draft.load_unfinished()
     login = config.settings.login
     # A run's own login waits for the chat box, which is not known yet.
     with open_identities(replace(config, settings=config.settings.model_copy(update={"login": None}))) as identities:
@@ -38,16 +36,14 @@ def observe_page(draft: ConfigDraft, questions: tuple[str, ...], say: Say) -> Ob
         try:
             if login and login.steps:
                 scout.sign_in(login)
-            seen = _ask(scout, draft, questions, say)
-            mask = config.secrets.redact
-            return replace(seen, candidates=[replace(each, retrieval=mask(each.retrieval)) for each in seen.candidates])
+            return _ask(scout, draft, questions, say).redacted(config.secrets)
         except SignInError as error:
             form = error.steps
         except NoChatError as error:
             raise RecallwrightError(f"{error}\n{describe_page(page, draft.folder)}") from None
         except (CaptureError, Error) as error:
             cause = f"the browser failed: {first_line(error)}." if isinstance(error, Error) else error
-            raise RecallwrightError(f"{cause}\nInit takes any setting from {display_path(hints)}.") from None
+            raise RecallwrightError(f"{cause}\nInit takes any setting from {draft.hints}.") from None
     if form and os.environ.get(PASSWORD) and not login:
         say(f"Signing in with {USERNAME} and {PASSWORD}.")
         return observe_page(draft.adding(login={"steps": form}), questions, say)
@@ -55,14 +51,14 @@ def observe_page(draft: ConfigDraft, questions: tuple[str, ...], say: Say) -> Ob
 
 
 def _ways_in(draft: ConfigDraft, has_form: bool) -> str:
-    hints, for_login = draft.folder / HINTS, draft.folder / _FOR_LOGIN
+    for_login = draft.folder / _FOR_LOGIN
     if not for_login.exists():
         write_new(draft.folder, {_FOR_LOGIN: reviewable(draft.unfinished)})
     lines = [
         "the app asks for a sign-in. Do one of these, and run this command again:",
         *([f"set {USERNAME} and {PASSWORD}, for init and every run to fill in its form"] if has_form else []),
         f"sign in by hand, as with SSO or MFA: recallwright login --config {shlex.quote(display_path(for_login))}",
-        f"put login.steps, use.httpCredentials or use.extraHTTPHeaders in {display_path(hints)}",
+        f"put login.steps, use.httpCredentials or use.extraHTTPHeaders in {draft.hints}",
     ]
     return "\n  - ".join(lines)
 

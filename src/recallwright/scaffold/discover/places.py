@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from recallwright.capture.framing import Frame, parse
-from recallwright.scaffold.discover.fields import looks_generated, member
+from recallwright.scaffold.discover.fields import MOST_KEYS, looks_generated, member
 
 _KIND_KEYS = ("type", "event", "msg", "kind")
 _WORD = re.compile(r"[A-Za-z][A-Za-z_:. -]{0,39}")
@@ -15,7 +15,6 @@ _ONE_HIT = re.compile(r"source|doc|citation|reference|hit|passage|result|element
 _SOURCES_IN_TEXT = re.compile(r"^\W*(sources|references)\W*\n+ *1\. ", re.IGNORECASE | re.MULTILINE)
 _NUMBERED_LINE = r"(?m)^ *\d+\. +[*`\[]*(?P<id>[^\n*`\](]*[^\s*`\](])"
 _DEPTH = 12
-_MOST_KEYS = 100
 _MOST_ITEMS = 12
 
 
@@ -86,7 +85,7 @@ def _walk(value: Any, place: Place, depth: int) -> Iterator[tuple[Place, list[An
         if "?" not in place.hits[-1] and any(_ONE_HIT.search(word) for word in place.words[-2:]):
             yield replace(place, is_one_hit=True), [value]
         yield from _parallel(value, place)
-        for key, inner in islice(value.items(), _MOST_KEYS):
+        for key, inner in islice(value.items(), MOST_KEYS):
             if not looks_generated(key):
                 yield from _walk(inner, place.step(member(key), key), depth - 1)
     elif isinstance(value, list):

@@ -9,9 +9,8 @@ from recallwright.core.hits import Retrieval
 from recallwright.core.question import Question
 from recallwright.engine.options import Options
 from recallwright.engine.session import open_asker
-from recallwright.files.reading import display_path
 from recallwright.reports.query_text import list_hits
-from recallwright.scaffold.discover.draft import HINTS, ConfigDraft, Section, amended
+from recallwright.scaffold.discover.draft import ConfigDraft, Section, amended
 from recallwright.scaffold.discover.fields import looks_generated
 from recallwright.scaffold.discover.observation import OTHER_QUESTION, Observation, Say, other_sources
 from recallwright.scaffold.discover.observed_hits import differ, has_distances, searches_several_times
@@ -112,8 +111,7 @@ def _try(observation: Observation, settings: Section, say: Say) -> Trial:
         except CaptureError as error:
             raise RecallwrightError(
                 f"asking through these settings failed, so nothing was written: {error}\n"
-                f"Put the settings to correct in {display_path(observation.draft.folder / HINTS)}, and run this "
-                "command again."
+                f"Put the settings to correct in {observation.draft.hints}, and run this command again."
             ) from None
         try:
             check_endpoint(config, asker.identities)

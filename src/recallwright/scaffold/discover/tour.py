@@ -7,12 +7,12 @@ from playwright.sync_api import Page
 
 from recallwright.core.wording import shorten
 from recallwright.files.reading import display_path
-from recallwright.files.writing import replacing
+from recallwright.files.writing import ignore_in_git, replacing
 from recallwright.reports.escaping import one_line
 from recallwright.scaffold.discover.controls import find_all
 from recallwright.scaffold.discover.draft import HINTS
 
-SCREENSHOT = "recall-results/init.png"
+SCREENSHOT = Path("recall-results/init.png")
 _MOST_CONTROLS = 20
 
 
@@ -20,6 +20,7 @@ def describe_page(page: Page, folder: Path) -> str:
     """Saves a screenshot, lists the page's controls, and shows the settings to write."""
     with replacing(folder / SCREENSHOT) as draft:
         draft.write_bytes(page.screenshot())
+    ignore_in_git(folder / SCREENSHOT.parent, SCREENSHOT.name)
     controls = find_all(page.main_frame, "control", most=_MOST_CONTROLS)
     listed = [f"  {one_line(shorten(each.caption, 30)):<30}  {one_line(each.selector)}" for each in controls]
     example = {"chat": {"setup": [{"click": "SELECTOR"}], "input": "SELECTOR", "send": "SELECTOR"}}
