@@ -237,10 +237,24 @@ def test_a_quarantine_excuses_no_leak():
     assert blocking(run) == {"leak"}
 
 
-@pytest.mark.parametrize("miss", ["x y z", ""])
-def test_a_smoke_run_that_only_the_means_would_hold_is_an_error(miss):
+@pytest.mark.parametrize(("miss", "verdict", "check"), [("x y z", "error", "toothless"), ("", "fail", "empty")])
+def test_a_smoke_run_that_only_the_means_would_hold_never_passes(miss, verdict, check):
     run = gate(*many(5, 0, miss=miss), baseline=baseline_of(*many(5, 5)), scope="subset", seen={"smoke": True})
-    assert (run.verdict, blocking(run)) == ("error", {"toothless"})
+    assert (run.verdict, blocking(run)) == (verdict, {check})
+
+
+@pytest.mark.parametrize(("scope", "total"), [("subset", 1), ("subset", 3), ("shard", 2)])
+def test_a_part_of_the_gold_set_fails_where_every_list_has_become_empty(scope, total):
+    nothing = (query("nothing", "", noAnswer=True), "")
+    old = baseline_of(*many(5, 5), nothing)
+    run = gate(*many(total, 0, miss=""), nothing, baseline=old, scope=scope)
+    assert (run.verdict, blocking(run)) == ("fail", {"empty"})
+
+
+def test_an_empty_list_in_a_subset_passes_beside_hits_or_where_it_was_empty_before():
+    old = baseline_of(*many(5, 4, miss=""))
+    assert gate(*many(2, 1, miss=""), baseline=old, scope="subset").verdict == "pass"
+    assert gate(many(5, 4, miss="")[4], baseline=old, scope="subset").verdict == "pass"
 
 
 def test_a_smoke_run_in_which_nothing_could_fail_is_an_error():

@@ -186,7 +186,7 @@ def test_on_a_phone_nothing_is_cut_off_and_text_keeps_its_direction(page, show, 
 def test_a_comparison_names_its_runs_and_shows_the_old_text_and_the_moves(page, show, runs, tmp_path):
     for name, documents in (("old", "abc"), ("new", "cba")):
         publish(runs.judged([(runs.query("q", "a"), runs.retrieval(*documents))]), tmp_path / name)
-    show(compare_files(tmp_path / "old", tmp_path / "new", (), None, None), "#q")
+    show(compare_files([tmp_path / "old", tmp_path / "new"], (), None, None), "#q")
     expect(page.get_by_label("Verdict")).to_contain_text(f"Old run{tmp_path / 'old'}")
     expect(page.get_by_role("region", name="Old run")).to_contain_text("Text of a.")
     expect(page.get_by_role("region", name="New run").locator(".move")).to_have_text(["↑2", "↓2"])

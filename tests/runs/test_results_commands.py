@@ -302,20 +302,31 @@ def test_compare_ranks_any_number_of_runs():
     saved("worse", run_of("x", "x", "a"))
     saved("better", run_of("a x", "x a", "a x", latency=30))
     saved("cut", run_of("a", "a", seen={"selected": ["q0", "q1", "q2"]}))
-    output = command("compare", "base", "worse", "better", "cut")
+    output = command("compare", "base", "worse", "better", "cut", status=1)
     assert "over the 2 queries that all measured" in output
-    assert output.partition("─ ")[2].split(" A ranking")[0] == (
-        "cut 1.0 1.00 0 0 1 10 1 100 1 not measured better 1.0 0.75 0 0 1 30 2 200 "
-        "base 0.5 0.50 10 1 100 baseline worse 0.0 0.00 1 1 0 10 1 100"
-    )
+    assert (
+        "cut 1.0 1.00 0 0 1 10 1 100 error, 1 not measured better 1.0 0.75 0 0 1 30 2 200 pass "
+        "base 0.5 0.50 10 1 100 baseline worse 0.0 0.00 1 1 0 10 1 100 fail"
+    ) in output
     assert "| better | 1.0 | 0.75 |" in Path("recall-results/compare/summary.md").read_text()
-    assert not Path("recall-results/compare/run.json").exists()
+    assert read_run(Path("recall-results/compare")).subjects == {"old run": "base", "new run": "worse"}
+
+
+@pytest.mark.parametrize(
+    ("names", "status"), [("same same", 0), ("same worse", 1), ("worse same", 1), ("cut same", 2), ("cut worse", 1)]
+)
+def test_of_several_compared_runs_the_worst_verdict_stands(names, status):
+    saved("same", gate(*many(10, 10)))
+    saved("worse", gate(*many(10, 8)))
+    saved("cut", gate(*many(4, 4), seen={"selected": [f"q{at}" for at in range(10)], "interrupted": True}))
+    assert "Runs, best first" in command("compare", "same", *names.split(), status=status)
+    assert read_run(Path("recall-results/compare")).verdict == ("pass", "fail", "error")[status]
 
 
 def test_a_run_that_leaks_ranks_last_and_runs_with_nothing_in_common_are_refused():
     gold = query(mustNotRetrieve=["secret"])
     names = [saved(name, gate((gold, hits))) for name, hits in (("one", "x"), ("leaky", "a secret"), ("two", "x a"))]
-    output = command("compare", *names)
+    output = command("compare", *names, status=1).partition("Runs, best first")[2]
     assert output.index("two") < output.index("one") < output.index("leaky") < output.index("leaks")
     assert "No gold query was measured" in command("compare", *names, saved("other", gate((query("r"), "a"))), status=2)
 

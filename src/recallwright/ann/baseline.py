@@ -1,6 +1,6 @@
 """Turns an index run into its next baseline."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.models import EPSILON, Signature
@@ -15,13 +15,7 @@ def accept_index(run: Run, old: Baseline | None, signature: Signature | None, on
     if only:
         raise RecallwrightError("--only does not apply to an index run, which is accepted whole. Leave it out.")
     kept = old.entries if old else {}
-    pairs = [(kept[name], entry) for name, entry in new.items() if name in kept and kept[name].asks_the_same(entry)]
-    gains = [
-        sum((len(entry.found) - len(then.found)) / len(entry.ranks) for then, entry in pairs),
-        sum(sum(entry.retrievers.values()) - sum(then.retrievers.values()) for then, entry in pairs),
-    ]
-    worse = min(gains) < -EPSILON or any(each.failed for each in run.slices)
-    lost = {entry.id for then, entry in pairs if entry.loses_against(then)} if worse else set()
+    lost = _lost(run, kept, new)
     if lost and not signature:
         raise RecallwrightError(
             "This run's recall is below the baseline's. Keep the baseline, or sign with --by and --reason."
@@ -35,3 +29,12 @@ def accept_index(run: Run, old: Baseline | None, signature: Signature | None, on
         signed=sorted(lost),
         removed=sorted(kept.keys() - new.keys()),
     )
+
+
+def _lost(run: Run, old: Mapping[str, Entry], new: Mapping[str, Entry]) -> set[str]:
+    """Names the queries that are worse, if the run as a whole is. Single ones gain and lose with every rebuild."""
+    pairs = [(old[name], entry) for name, entry in new.items() if name in old and old[name].asks_the_same(entry)]
+    top = sum((len(entry.found) - len(then.found)) / len(entry.ranks) for then, entry in pairs)
+    deep = sum(sum(entry.retrievers.values()) - sum(then.retrievers.values()) for then, entry in pairs)
+    is_worse = min(top, deep) < -EPSILON or any(each.failed for each in run.slices)
+    return {entry.id for then, entry in pairs if is_worse and entry.loses_against(then)}

@@ -14,7 +14,6 @@ from recallwright.ann.search import built, selected
 from recallwright.ann.settings import AnnPlan
 from recallwright.ann.verdict import OVERALL, recalls_of, score, strata_of
 from recallwright.config.ann import slice_tolerance_for
-from recallwright.core.errors import RecallwrightError
 from recallwright.core.models import EPSILON
 from recallwright.gate.judge import Judge
 
@@ -96,18 +95,15 @@ class Calibration:
 def calibrate(plan: AnnPlan, rebuilds: int, report: Callable[[int, float, float], None]) -> Calibration:
     """Rebuilds the index, and gives `report` each seed with its recall@10 and recall@100."""
     means: dict[str, list[tuple[float, float]]] = {}
-    try:
-        snapshot, _ = selected(plan)
-        for seed in range(1, rebuilds + 1):
-            with built(plan, snapshot, seed) as build:
-                results = score(snapshot, build.answers(snapshot), Judge())
-            sizes = {name: len(members) for name, members in strata_of(results).items()}
-            for name, members in strata_of(results).items():
-                if name == OVERALL or len(members) >= plan.settings.slice_min_queries:
-                    means.setdefault(name, []).append(recalls_of(members))
-            report(seed, *means[OVERALL][-1])
-    except RecallwrightError as error:
-        raise RecallwrightError(plan.secrets.mask(str(error))) from None
+    snapshot, _ = selected(plan)
+    for seed in range(1, rebuilds + 1):
+        with built(plan, snapshot, seed) as build:
+            members_of = strata_of(score(snapshot, build.answers(snapshot), Judge()))
+        sizes = {name: len(members) for name, members in members_of.items()}
+        for name, members in members_of.items():
+            if name == OVERALL or len(members) >= plan.settings.slice_min_queries:
+                means.setdefault(name, []).append(recalls_of(members))
+        report(seed, *means[OVERALL][-1])
     top, deep = zip(*means.pop(OVERALL), strict=True)
     strata = {name: Noise([recall for recall, _ in pairs], 1 / K / sizes[name]) for name, pairs in means.items()}
     return Calibration(Noise(top, 1 / K / sizes[OVERALL]), Noise(deep, 1 / DEPTH / sizes[OVERALL]), strata)

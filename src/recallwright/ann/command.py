@@ -17,13 +17,12 @@ from recallwright.ann.settings import AnnPlan
 from recallwright.ann.snapshot import Snapshot
 from recallwright.ann.verdict import PERCENTILES, Thresholds, judge_index
 from recallwright.config.ann import Param
-from recallwright.core.errors import RecallwrightError
 from recallwright.core.models import Signature
 from recallwright.core.wording import pluralize
 from recallwright.files.reading import display_path
 from recallwright.gate.findings import Table
 from recallwright.gate.judge import Judge
-from recallwright.gate.run import Run, RunInfo, error_run
+from recallwright.gate.run import Run, RunInfo
 from recallwright.gate.statistics import mean, percentile
 from recallwright.runs.baseline_file import read_baseline
 
@@ -32,14 +31,7 @@ _SWEEP_QUERIES = 300
 
 
 def gate_index(plan: AnnPlan, out: Path, override: Signature | None = None) -> Run:
-    """Judges the candidate, or returns a run with an error if it cannot. `out` is only named in advice."""
-    try:
-        return _gate(plan, out, override)
-    except RecallwrightError as error:
-        return error_run(RunInfo(kind="ann"), plan.secrets.mask(str(error)))
-
-
-def _gate(plan: AnnPlan, out: Path, override: Signature | None) -> Run:
+    """Judges the candidate. `out` is only named in advice."""
     settings, started_at, started = plan.settings, datetime.now(UTC), time.perf_counter()
     path = settings.baseline
     judge = Judge(settings.policy, read_baseline(path) if path and path.exists() else None, override=override)
@@ -54,11 +46,12 @@ def _gate(plan: AnnPlan, out: Path, override: Signature | None) -> Run:
         started_at=started_at,
     )
     with built(plan, snapshot, settings.seed) as build:
-        in_force, facts = build.candidate.facts(), _facts_table(plan, snapshot, build)
-        answers = build.answers(snapshot)
+        in_force, answers = build.candidate.facts(), build.answers(snapshot)
         sweep = build.candidate.default_sweep() if settings.sweep is None else settings.sweep
         curves = _sweep_tables(build, snapshot.sample(_SWEEP_QUERIES), sweep, in_force, settings.floor)
-        run = judge_index(info, snapshot, answers, judge, thresholds, [*curves, facts])
+        run = judge_index(
+            info, snapshot, answers, judge, thresholds, [*curves, _facts_table(plan, snapshot, build, in_force)]
+        )
         findings = list(run.findings)
         if run.verdict == "fail" and not any(each.leaks for each in run.queries):
             curve, plain = next(iter(curves), None), replace(judge, override=None)
@@ -116,10 +109,10 @@ def _with_gated(values: tuple[Param, ...], gated: Param | None) -> tuple[tuple[P
     return values, values.index(gated)
 
 
-def _facts_table(plan: AnnPlan, snapshot: Snapshot, build: Build) -> Table:
+def _facts_table(plan: AnnPlan, snapshot: Snapshot, build: Build, in_force: Mapping[str, Param]) -> Table:
     manifest = snapshot.manifest
     facts = {
-        **build.candidate.facts(),
+        **in_force,
         "numpy": version("numpy"),
         "build time": f"{build.seconds:.2f} s",
         "seed": plan.settings.seed,

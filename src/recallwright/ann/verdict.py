@@ -16,6 +16,7 @@ from recallwright.gate.means import compare, judge_fall, judge_means, judge_slic
 from recallwright.gate.result import QueryResult
 from recallwright.gate.run import Change, Run, RunInfo, run_from
 from recallwright.gate.statistics import change_of, mean, percentile
+from recallwright.gate.verdict import leaks_in
 
 DEEP = f"recall@{DEPTH}"
 """The deep recall is kept among a result's retrievers, so that baselines record it."""
@@ -71,7 +72,7 @@ def judge_index(
     if judge.override and not any(_fell(results, tag) for tag in policy.protected_tags):
         means = [each.model_copy(update={"waived": each.level == "fail"}) for each in means]
 
-    findings = [*_ungated(thresholds, judge.baseline, unknown_ids), *_starved(results), *_leaks(results), *means]
+    findings = [*_ungated(thresholds, judge.baseline, unknown_ids), *_starved(results), *leaks_in(results), *means]
     if judge.override and any(finding.blocks for finding in findings):
         message = "an override cannot waive an error, a leak or a protected tag"
         findings.append(Finding(level="info", check=Check.OVERRIDE, message=message))
@@ -127,11 +128,6 @@ def _ungated(thresholds: Thresholds, baseline: Baseline | None, unknown_ids: lis
         return
     command = thresholds.accept_command + ("" if thresholds.is_whole else " (run it without a sample)")
     yield Finding(level="error", check=Check.BASELINE, message=f"{problem}: {command}")
-
-
-def _leaks(results: Sequence[QueryResult]) -> Iterator[Finding]:
-    if leaks := [f"{each.id}: {failure.message}" for each in results for failure in each.failures if failure.is_leak]:
-        yield Finding(level="fail", check=Check.LEAK, message=pluralize(len(leaks), "leak"), details=tuple(leaks))
 
 
 def _starved(results: Sequence[QueryResult]) -> Iterator[Finding]:

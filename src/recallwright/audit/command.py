@@ -1,6 +1,6 @@
 """Compares the index with its source and with the gold set."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import date
 from itertools import chain, islice
@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from recallwright.audit.chunks import Duplicates, Models
 from recallwright.audit.freshness import Freshness
-from recallwright.audit.labels import Rot, RotSearch
+from recallwright.audit.labels import RotSearch
 from recallwright.audit.outcome import Outcome, Tally, findings_of, table_of
 from recallwright.audit.vectors import VectorHealth
 from recallwright.config.audit import Audit, IndexStore, SourceStore
@@ -17,8 +17,7 @@ from recallwright.config.loading import Config
 from recallwright.core.documents import Chunk
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.gold import GoldQuery
-from recallwright.core.secrets import Secrets
-from recallwright.core.wording import encodable, join_first, pluralize
+from recallwright.core.wording import join_first, pluralize
 from recallwright.gate.contract_checks import to_text
 from recallwright.gate.findings import Check, Finding
 from recallwright.gate.run import Run, RunInfo, run_from
@@ -44,40 +43,38 @@ def audit(
         VectorHealth(settings.dimensions, settings.normalized is not False),
         Duplicates(settings.max_copies, settings.max_repeated_share),
     )
-    search, names, chunks = RotSearch(queries), config.settings.capture.map_ids if config else {}, 0
+    search, chunks = RotSearch(queries), 0
     rest = iter(index_reader(store, config))
     first = list(islice(rest, _FIRST_CHUNKS))
+    if not first:
+        raise RecallwrightError("the index holds no chunks, so there is nothing to audit. Check its path or query.")
     freshness.find_folder(first)
     for chunk in chain(first, rest):
         chunks += 1
         for check in checks:
             check.see(chunk)
         if queries:
-            search.see(_renamed(chunk, names))
-    if not chunks:
-        raise RecallwrightError("the index holds no chunks, so there is nothing to audit. Check its path or query.")
+            search.see(_as_in_gold(chunk, config))
 
-    rot = search.conclude(open_index(config, index) or ())
-    quarantined = {query.id for query in queries if query.quarantined_on(date.today())}
-    blocking = [each for each in rot if each.must and each.query_id not in quarantined]
-    outcomes = [outcome for check in checks for outcome in check.outcomes()]
-    outcomes.append(_rot_outcome(blocking, search))
-    findings = [*findings_of([_as_configured(each, _settings(config)) for each in outcomes]), *_skipped(documents)]
-    if excused := [f"{each.query_id}: {each.message}" for each in rot if not each.must or each.query_id in quarantined]:
-        message = f"label rot in {pluralize(len(excused), 'label')} of shouldRetrieve or of quarantined queries"
-        findings.append(Finding(level="warn", check=Check.ROT, message=message, details=tuple(excused)))
-    title = pluralize(chunks, "chunk")
+    rot, excused = _label_rot(search, queries, open_index(config, index) or ())
+    outcomes = [_as_configured(outcome, _settings(config)) for check in checks for outcome in check.outcomes()] + [rot]
+    title, recognised = _description(chunks, first, freshness)
+    findings = [*findings_of(outcomes), *_skipped(documents), *excused, *recognised]
+    stores = {"index": store, "source": _located(SourceStore, settings.source, source)}
+    info = info.model_copy(update={"subjects": {name: describe_store(each) for name, each in stores.items() if each}})
+    return run_from(info, findings, tables=(table_of(outcomes, title),))
+
+
+def _description(chunks: int, first: Sequence[Chunk], freshness: Freshness) -> tuple[str, list[Finding]]:
+    """Gives the title of the audit's table, and a note if the index has the layout of a known framework."""
+    title, notes = pluralize(chunks, "chunk"), []
     if layout := next((chunk.layout for chunk in first if chunk.layout), None):
         title += f" in {layout}'s layout"
         folder = f", and its paths start with {freshness.folder}" if freshness.folder else ""
-        findings.append(Finding(level="info", check=Check.AUDIT, message=f"{layout}'s layout was recognised{folder}"))
+        notes.append(Finding(level="info", check=Check.AUDIT, message=f"{layout}'s layout was recognised{folder}"))
     if freshness.documents:
         title += f", {pluralize(freshness.documents, 'source document')}"
-    secrets = config.secrets if config else Secrets()
-    stores = {"index": store, "source": _located(SourceStore, settings.source, source)}
-    subjects = {name: encodable(secrets.mask(describe_store(each))) for name, each in stores.items() if each}
-    info = info.model_copy(update={"subjects": subjects})
-    return run_from(info, [_printable(each, secrets) for each in findings], tables=(table_of(outcomes, title),))
+    return title, notes
 
 
 def open_index(config: Config | None, index: Path | None = None) -> Iterable[Chunk] | None:
@@ -86,7 +83,7 @@ def open_index(config: Config | None, index: Path | None = None) -> Iterable[Chu
     if store is None:
         return None
     chunks = index_reader(store.model_copy(update={"fields": store.fields.model_copy(update={"vector": None})}), config)
-    return StoreReader(lambda: _as_in_gold(chunks, config), chunks.secrets)
+    return StoreReader(lambda: (_as_in_gold(chunk, config) for chunk in chunks), chunks.secrets)
 
 
 def open_source(config: Config | None, source: Path | None = None) -> SourceReader | None:
@@ -127,31 +124,31 @@ def _as_configured(outcome: Outcome, settings: Audit) -> Outcome:
     return replace(outcome, demanded=True) if values.get(outcome.check) else outcome
 
 
-def _rot_outcome(rot: Sequence[Rot], search: RotSearch) -> Outcome:
-    problems = Tally()
-    for each in rot:
-        problems.add(f"{each.query_id}: {each.message}")
+def _label_rot(
+    search: RotSearch, queries: Sequence[GoldQuery], again: Iterable[Chunk]
+) -> tuple[Outcome, list[Finding]]:
+    """Gives the outcome for the labels that block, and a warning about the others."""
+    quarantined = {query.id for query in queries if query.quarantined_on(date.today())}
+    problems, excused = Tally(), list[str]()
+    for each in search.conclude(again):
+        add = problems.add if each.must and each.query_id not in quarantined else excused.append
+        add(f"{each.query_id}: {each.message}")
     unverified = None if search.labels else "no gold set is given. Pass --gold"
     if search.unverified:
         unverified = (
             f"these labels need a document, page or text that the index lacks: {join_first(search.unverified, 3)}"
         )
-    return Outcome(
+    outcome = Outcome(
         Check.ROT,
         search.labels - len(search.unverified),
         problems,
-        f"label rot: {pluralize(len(rot), 'label')} that no chunk can satisfy",
+        f"label rot: {pluralize(problems.count, 'label')} that no chunk can satisfy",
         "If the source still says it, re-ingest; if not, relabel.",
         unverified,
         demanded=0 < search.labels == len(search.unverified),
     )
-
-
-def _printable(finding: Finding, secrets: Secrets) -> Finding:
-    def clean(text: str) -> str:
-        return encodable(secrets.mask(text))
-
-    return finding.model_copy(update={"message": clean(finding.message), "details": tuple(map(clean, finding.details))})
+    message = f"label rot in {pluralize(len(excused), 'label')} of shouldRetrieve or of quarantined queries"
+    return outcome, [Finding(level="warn", check=Check.ROT, message=message, details=tuple(excused))] if excused else []
 
 
 def _located(kind: type[S], configured: S | None, path: Path | None) -> S | None:
@@ -163,12 +160,8 @@ def _located(kind: type[S], configured: S | None, path: Path | None) -> S | None
     return kind(path=path)
 
 
-def _as_in_gold(chunks: Iterable[Chunk], config: Config | None) -> Iterator[Chunk]:
+def _as_in_gold(chunk: Chunk, config: Config | None) -> Chunk:
     names = config.settings.capture.map_ids if config else {}
-    return (_renamed(chunk, names) for chunk in chunks)
-
-
-def _renamed(chunk: Chunk, names: dict[str, str]) -> Chunk:
     if chunk.id not in names and chunk.document not in names:
         return chunk
     document = chunk.document and names.get(chunk.document, chunk.document)

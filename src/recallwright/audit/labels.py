@@ -2,7 +2,7 @@
 
 from bisect import bisect
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from recallwright.audit.paths import names_for
@@ -124,15 +124,7 @@ class RotSearch:
             if wanted.quote:
                 wanted.quote.join_edges()
         _follow_leads([each.quote for each in self._waiting[None] if each.quote and not each.found], again)
-        rotten = []
-        for query_id, label, must in self._labels:
-            options = [self._wanted[key_of(option)] for option in options_of(label)]
-            if any(wanted.found and not wanted.pageless for wanted in options):
-                self.sound.add(key_of(label))
-            elif any(wanted.found or self._is_unknowable(wanted) for wanted in options):
-                self.unverified.append(f"{query_id}: {describe(label)}")
-            else:
-                rotten.append((query_id, label, must, options))
+        rotten = list(self._rotten())
         unlocated = dict.fromkeys(each.quote for *_, options in rotten for each in options if not each.named)
         _trace([quote for quote in unlocated if quote][:_QUOTES_TRACED], again)
         names = sorted(self.sources, key=str.casefold) if rotten else []
@@ -140,6 +132,17 @@ class RotSearch:
             Rot(query_id, label, "; ".join(_explain(wanted, names) for wanted in options), must)
             for query_id, label, must, options in rotten
         ]
+
+    def _rotten(self) -> Iterator[tuple[str, Label, bool, list[_Wanted]]]:
+        """Yields the rotten labels with their options, and notes the others as sound or unverified."""
+        for query_id, label, must in self._labels:
+            options = [self._wanted[key_of(option)] for option in options_of(label)]
+            if any(wanted.found and not wanted.pageless for wanted in options):
+                self.sound.add(key_of(label))
+            elif any(wanted.found or self._is_unknowable(wanted) for wanted in options):
+                self.unverified.append(f"{query_id}: {describe(label)}")
+            else:
+                yield query_id, label, must, options
 
     def _is_unknowable(self, wanted: _Wanted) -> bool:
         may_be_document = isinstance(wanted.option, str) or wanted.option.document is not None

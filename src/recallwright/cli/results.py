@@ -1,7 +1,5 @@
 """Commands on finished runs: `baseline update`, `compare` and `merge`."""
 
-import shutil
-import sys
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -17,13 +15,13 @@ from recallwright.cli.options import (
     OverrideBy,
     OverrideReason,
     Profile,
+    config_unless,
     option,
 )
 from recallwright.cli.verdict import judge_into
 from recallwright.core.errors import RecallwrightError
 
 if TYPE_CHECKING:
-    from recallwright.config.loading import Config
     from recallwright.gate.run import Run
     from recallwright.runs.accept import Acceptance
 
@@ -98,7 +96,7 @@ def _changes(outcome: "Acceptance") -> str:
 
 def compare(
     old: Annotated[Path, typer.Argument(metavar="OLD", help="A run's folder, its run.json, or a TREC run file.")],
-    new: Annotated[list[Path], typer.Argument(metavar="NEW...", help="The run to judge, or several to rank.")],
+    new: Annotated[list[Path], typer.Argument(metavar="NEW...", help="The runs to judge and to rank.")],
     gold: Annotated[list[Path] | None, option("--gold", "FILE", "Score under these labels. Repeatable.")] = None,
     override_by: OverrideBy = None,
     override_reason: OverrideReason = None,
@@ -109,31 +107,17 @@ def compare(
     profile: Profile = None,
     base_url: BaseUrl = None,
 ) -> None:
-    """Judge a new run against an old one, as the gate would against a baseline. More runs are only ranked."""
-    from recallwright.config.loading import load_config
+    """Judge each new run against the old one, as the gate would against a baseline. The worst verdict stands."""
     from recallwright.gate.waivers import override_from
-    from recallwright.reports.terminal import table_alone
-    from recallwright.runs.compare import compare_files, keep_apart, rank_files
-    from recallwright.runs.publish import clear, publish_table
-
-    def config() -> "Config | None":
-        has_config = config_file or profile or DEFAULT_CONFIG.exists()
-        return load_config(config_file or DEFAULT_CONFIG, profile, base_url) if has_config else None
+    from recallwright.runs.compare import compare_files, keep_apart
 
     def judge() -> "Run":
         override = override_from(override_by, override_reason)
-        return compare_files(old, new[0], gold or (), config(), override)
+        config = config_unless(not DEFAULT_CONFIG.exists(), config_file, profile, base_url, "Pass --gold")
+        return compare_files([old, *new], gold or (), config, override)
 
     keep_apart(out, [old, *new])
-    if len(new) == 1:
-        judge_into(out, judge)
-    clear(out)
-    if override_by or override_reason:
-        raise RecallwrightError("A ranking has no verdict to override. Leave out the override, or compare two runs.")
-    table = rank_files([old, *new], gold or (), config())
-    publish_table(table, out)
-    typer.echo(table_alone(table, shutil.get_terminal_size((120, 24)).columns, sys.stdout.isatty()), nl=False)
-    typer.echo("A ranking gives no verdict. For one, compare two runs.")
+    judge_into(out, judge)
 
 
 def merge(

@@ -63,5 +63,5 @@ def exit_with(run: "Run", out: Path, interrupted: bool = False) -> NoReturn:
     from recallwright.gate.run import EXIT_STATUS
     from recallwright.reports.terminal import render
 
-    typer.echo(render(run, shutil.get_terminal_size().columns, sys.stdout.isatty(), out), nl=False)
+    typer.echo(render(run, shutil.get_terminal_size((120, 24)).columns, sys.stdout.isatty(), out), nl=False)
     raise typer.Exit(130 if interrupted else EXIT_STATUS[run.verdict])

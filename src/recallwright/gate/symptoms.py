@@ -10,7 +10,7 @@ from recallwright.gate.findings import Check, Finding
 from recallwright.gate.owed import SHOWN_ANSWER, Gap
 from recallwright.gate.policy import Policy
 from recallwright.gate.rates import count
-from recallwright.gate.result import QueryResult
+from recallwright.gate.result import Before, QueryResult
 
 _COMMON_SHARE, _COMMON_COUNT = 0.1, 3
 _RISES_TO_BE_SURE = 3
@@ -42,6 +42,20 @@ def shorter_lists(results: Sequence[QueryResult], baseline: Baseline | None) -> 
         message = f"the lists got shorter: the longest has {pluralize(now, 'hit')}, and had {then} in the baseline"
         fix = "Check how many hits the app asks for, and any threshold. If it is meant, sign a `baseline update`."
         yield Finding(level="fail", check=Check.SHORT, message=message, details=(fix,))
+
+
+def only_empty_lists(results: Sequence[QueryResult]) -> Iterator[Finding]:
+    """Notices that the app finds nothing any more, in a part of the gold set, where no mean would show it."""
+    asked = [each for each in results if each.ranks and not each.quarantined]
+    # Where the baseline's own askings were empty now and then, only the rates can tell a change from chance.
+    emptied = [each.id for each in asked if each.before and (_always_had_hits(each.before) or each.changed)]
+    if emptied and all(one.empty for each in asked for one in each.rated_askings or [each]):
+        message = f"no query got any hits, and the baseline has hits for {join_first(emptied, 3)}"
+        yield Finding(level="fail", check=Check.EMPTY, message=message)
+
+
+def _always_had_hits(before: Before) -> bool:
+    return not any(each.empty for each in before.askings or [before])
 
 
 def unseen_answers(results: Sequence[QueryResult]) -> Iterator[Gap]:

@@ -53,22 +53,27 @@ def judge_run(info: RunInfo, seen: Observations, judge: Judge) -> Run:
     whole = bool(results) and not seen.absent and all(result.measured for result in results)
     gated = whole and info.scope == "full"
     figures, comparison = (metrics_of(results), compare(results, policy)) if whole else (Metrics(), None)
-    slices = list(judge_slices(results, policy, gated)) if whole else []
+    judged = list(judge_slices(results, policy, gated)) if whole else []
+    slices = tuple(each for each, _ in judged)
 
     falls = [
         *symptoms.shorter_lists(results if whole else (), judge.baseline),
         *noise.recurring_misses(results, info.repeat),
+        *(finding for _, findings in judged for finding in findings),
     ]
-    falls += [finding for _, findings in slices for finding in findings]
     if gated:
         falls[:0] = *judge_means(comparison, figures, policy), *judge_context(results, policy)
         falls += judge_budget(results, policy, info.models)
+    elif whole:
+        falls += symptoms.only_empty_lists(results)
+    falls = _overridden(falls, results, judge)
     gaps = [*gaps_in(results, info, policy, gated), *contract_gaps(seen.contract)]
     findings = [
         *seen.findings,
         *_contract(seen),
+        *leaks_in(results, seen.replays),
         *_failures(seen),
-        *_overridden(falls, results, judge),
+        *falls,
         *_errors(seen),
         *_unasked(seen),
         *_unheld(seen, judge.baseline),
@@ -76,11 +81,11 @@ def judge_run(info: RunInfo, seen: Observations, judge: Judge) -> Run:
         *symptoms.page_faults(results),
         *symptoms.retried(results, info.repeat),
         *symptoms.inverted_scores(results, policy),
-        *_toothless(results, gated, seen.smoke),
+        *_toothless(results, falls, gated, seen.smoke),
         *model_calls(info.models),
         *remarks_on(results),
         *noise.unrated(results, info.repeat, seen.accept_command),
-        *noise.false_alarms(results, comparison if gated else None, [each for each, _ in slices]),
+        *noise.false_alarms(results, comparison if gated else None, slices),
         *(idle_settings(results, policy) if gated else ()),
     ]
     return run_from(
@@ -90,7 +95,7 @@ def judge_run(info: RunInfo, seen: Observations, judge: Judge) -> Run:
         outside_findings=tuple(seen.findings),
         metrics=figures,
         comparison=comparison,
-        slices=tuple(each for each, _ in slices),
+        slices=slices,
         contract=tuple(seen.contract),
         replays=tuple(seen.replays),
         queries=tuple(results),
@@ -132,11 +137,14 @@ def _contract(seen: Observations) -> Iterator[Finding]:
             yield Finding(level="warn", check=Check.UNVERIFIED, message=f"{check.field} is unverified: {check.note}")
 
 
-def _failures(seen: Observations) -> Iterator[Finding]:
-    leaks = [f"{each.id}: {failure.message}" for each in seen.results for failure in each.failures if failure.is_leak]
-    leaks += [f"{replay.id}: {replay.leak}" for replay in seen.replays if replay.leak]
+def leaks_in(results: Sequence[QueryResult], replays: Sequence[Replay] = ()) -> Iterator[Finding]:
+    leaks = [f"{each.id}: {failure.message}" for each in results for failure in each.failures if failure.is_leak]
+    leaks += [f"{replay.id}: {replay.leak}" for replay in replays if replay.leak]
     if leaks:
         yield Finding(level="fail", check=Check.LEAK, message=pluralize(len(leaks), "leak"), details=tuple(leaks))
+
+
+def _failures(seen: Observations) -> Iterator[Finding]:
     for waived in (False, True):
         failed = [each for each in seen.results if each.status == "fail" and each.waived == waived and not each.leaks]
         if failed:
@@ -197,8 +205,9 @@ def _could_fail(result: QueryResult, gated: bool) -> bool:
     return is_held or (result.gold.floor > 0 and result.status == "pass")
 
 
-def _toothless(results: Sequence[QueryResult], gated: bool, smoke: bool) -> Iterator[Finding]:
-    if results and not any(_could_fail(result, gated) or result.unheld for result in results):
+def _toothless(results: Sequence[QueryResult], falls: Sequence[Finding], gated: bool, smoke: bool) -> Iterator[Finding]:
+    has_failed = any(each.level == "fail" and each.blocks for each in falls)
+    if results and not has_failed and not any(_could_fail(result, gated) or result.unheld for result in results):
         message = (
             "no selected query could fail: each is quarantined, already finds nothing, or is held only by the means. "
             "Add one that passes, with a floor or with its label near the top."

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from recallwright.core.wording import shorten, without_excerpts
-from recallwright.gate.findings import Finding, Table
+from recallwright.gate.findings import Finding
 from recallwright.gate.result import QueryResult
 from recallwright.gate.run import Run
 from recallwright.reports import summary as run_summary
@@ -85,12 +85,6 @@ def _figures(run: Run, is_red: bool, most: int) -> Iterator[str]:
     yield from (_titled(grid, most) for grid in tables.own_grids(run)[:most])
     for grid in filter(None, [tables.contract_grid(run), tables.slice_grid(run)]):
         yield _folded(grid.title, _table(grid, most), any(row.failed for row in grid.rows))
-
-
-def table_alone(table: Table) -> str:
-    """Writes the summary of a command that gives figures and no verdict."""
-    grid = tables.grid_of(table)
-    return f"## Recallwright\n\n{_titled(grid, len(grid.rows)) if grid else ''}\n"
 
 
 def _titled(grid: tables.Grid, most: int) -> str:

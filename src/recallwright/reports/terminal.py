@@ -6,7 +6,7 @@ from pathlib import Path
 from rich.text import Text
 
 from recallwright.files.reading import display_path
-from recallwright.gate.findings import Check, Finding, Table
+from recallwright.gate.findings import Check, Finding
 from recallwright.gate.result import QueryResult
 from recallwright.gate.run import Run
 from recallwright.reports import summary, tables
@@ -44,13 +44,6 @@ def render(run: Run, width: int, color: bool, out: Path | None = None) -> str:
     return page.text()
 
 
-def table_alone(table: Table, width: int, color: bool) -> str:
-    page = Printout(width, color)
-    if grid := tables.grid_of(table):
-        page.grid(grid, len(grid.rows))
-    return page.text().lstrip("\n")
-
-
 def _green(page: Printout, run: Run, out: Path | None) -> None:
     for line in tables.figures_in_brief(run):
         page.line(f"  {line}")
@@ -78,6 +71,9 @@ def _red(page: Printout, run: Run, out: Path | None) -> None:
         _findings(page, [each for each in summary.notices(run) if each.check in _ALSO_AFTER_AN_ERROR])
     else:
         _details(page, run)
+    # One run that could not be judged must not hide the ranking of the others.
+    for own in tables.own_grids(run) if run.verdict != "error" or run.via == "compare" else ():
+        page.grid(own)
     if grid := tables.metric_grid(run):
         page.grid(grid)
         for caveat in summary.caveats(run):
@@ -119,8 +115,6 @@ def _details(page: Printout, run: Run) -> None:
         page.grid(contract)
     if slices := tables.slice_grid(run):
         page.grid(slices, max(_SLICES, min(sum(row.failed for row in slices.rows), _LISTED)))
-    for grid in tables.own_grids(run):
-        page.grid(grid)
 
 
 def _worst(page: Printout, results: Sequence[QueryResult]) -> None:

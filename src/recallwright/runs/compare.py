@@ -1,4 +1,4 @@
-"""Judges a new run with an old one in the place of the baseline, and ranks any number of runs."""
+"""Judges new runs with an old one in the place of the baseline, and ranks them all."""
 
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,12 +17,12 @@ from recallwright.core.wording import join_first, pluralize
 from recallwright.files.reading import display_path, read_bytes
 from recallwright.files.writing import replacing
 from recallwright.gate.baseline import Baseline, Entry
-from recallwright.gate.findings import Check, Finding, Table
+from recallwright.gate.findings import Check, Finding
 from recallwright.gate.judge import Judge, failed_to_ask
 from recallwright.gate.owed import ANSWER, HIT_FIELDS, TEXT
 from recallwright.gate.policy import Budget, Policy
 from recallwright.gate.result import QueryResult
-from recallwright.gate.run import Run, RunInfo
+from recallwright.gate.run import Run, RunInfo, Verdict
 from recallwright.gate.verdict import Observations
 from recallwright.gate.weakening import removed, weakened
 from recallwright.goldsets.file import load_queries
@@ -41,15 +41,15 @@ _FAILED_BEFORE = Signature(by="the old run", reason="it failed there too")
 def compare_runs(old: Side, new: Side, queries: Sequence[GoldQuery], judge: Judge, chosen: bool = False) -> Run:
     """Scores both sides under the labels of `queries`. `chosen` says that the user named those, knowing the rest."""
     before, after = _retrievals(old, queries), _retrievals(new, queries)
-    failed = _unusable(new, queries) if isinstance(new, Run) else {}
+    failed = _unusable(new, queries)
     # Part of a gold set is held query by query, as it is in a run.
     is_part = isinstance(new, Run) and new.scope != "full"
     asked = after.keys() | failed.keys()
     queries = [query for query in queries if query.id in asked or not is_part]
     if not before.keys() & asked & {query.id for query in queries}:
-        raise RecallwrightError("the two runs have no gold query in common. Check that their query ids are the same.")
+        raise RecallwrightError("No gold query was measured in both runs. Check that their query ids are the same.")
     entries = [_entry_of(judge, query, before[query.id]) for query in queries if query.id in before]
-    judge = replace(judge, baseline=Baseline(queries=tuple(entries)), scope="subset" if is_part else "full")
+    judge = replace(judge, baseline=Baseline(queries=tuple(entries)))
 
     results = [
         failed.get(query.id) or _with_old_hits(_judged(judge, query, after[query.id]), before.get(query.id))
@@ -64,7 +64,7 @@ def compare_runs(old: Side, new: Side, queries: Sequence[GoldQuery], judge: Judg
         seen.findings += [
             each for each in new.outside_findings if each.check not in (Check.WEAKENED, Check.REMOVED, Check.UPDATE)
         ]
-    info = RunInfo(scope=judge.scope, via="compare", **_owed(new, entries))
+    info = RunInfo(scope="subset" if is_part else "full", via="compare", **_owed(new, entries))
     return assemble(info, seen, judge)
 
 
@@ -128,8 +128,8 @@ def _retrievals(side: Side, queries: Sequence[GoldQuery]) -> Mapping[str, Stored
     return {**{query.id: Retrieval() for query in queries if query.no_answer}, **side}
 
 
-def _unusable(run: Run, queries: Sequence[GoldQuery]) -> dict[str, QueryResult]:
-    results = {result.id: result for result in run.queries}
+def _unusable(side: Side, queries: Sequence[GoldQuery]) -> dict[str, QueryResult]:
+    results = {result.id: result for result in side.queries} if isinstance(side, Run) else {}
     unusable = {name: result for name, result in results.items() if not result.measured}
     for query in queries:
         result = results.get(query.id)
@@ -148,44 +148,33 @@ def keep_apart(out: Path, runs: Sequence[Path]) -> None:
             )
 
 
-def compare_files(old: Path, new: Path, gold: Sequence[Path], config: Config | None, override: Signature | None) -> Run:
-    before, after = _read_side(old), _read_side(new)
-    queries = _labels_for([before, after], gold, config)
-    judge = Judge(_policy_for([before, after], config), override=override)
-    run = compare_runs(before, after, queries, judge, chosen=bool(gold))
-    contenders = [
-        _contender(old, before, _measured(before, queries, judge)),
-        _contender(new, after, [each for each in run.queries if each.measured]),
-    ]
-    subjects = {"old run": _subject(old, before), "new run": _subject(new, after)}
-    return run.model_copy(update={"subjects": subjects, "tables": (*run.tables, ranking(contenders, len(queries)))})
-
-
-def rank_files(paths: Sequence[Path], gold: Sequence[Path], config: Config | None) -> Table:
-    """Ranks the runs. Losses and gains are counted against the first."""
+def compare_files(
+    paths: Sequence[Path], gold: Sequence[Path], config: Config | None, override: Signature | None
+) -> Run:
+    """Judges each later run against the first. Gives the comparison with the worst verdict, and the ranking of all."""
     sides = list(map(_read_side, paths))
-    queries, judge = _labels_for(sides, gold, config), Judge(_policy_for(sides, config))
-    first = _measured(sides[0], queries, judge)
-    judge = replace(judge, baseline=Baseline(queries=tuple(map(Entry.of, first))))
-    results = [first, *(_measured(side, queries, judge) for side in sides[1:])]
-    if not set.intersection(*({each.id for each in some} for some in results if some or some is first)):
-        raise RecallwrightError(
-            "No gold query was measured in all of the runs. Check that their query ids and questions are the same."
-        )
-    return ranking(list(map(_contender, paths, sides, results)), len(queries))
+    first, queries = sides[0], _labels_for(sides, gold, config)
+    scored = _scored(first, queries, Judge(_policy_for(first, sides[-1], config)))
+    runs, contenders = [], [_contender(paths[0], first, scored, None)]
+    for path, side in zip(paths[1:], sides[1:], strict=True):
+        judge = Judge(_policy_for(first, side, config), override=override)
+        run = compare_runs(first, side, queries, judge, chosen=bool(gold))
+        subjects = {"old run": _subject(paths[0], first), "new run": _subject(path, side)}
+        runs.append(run.model_copy(update={"subjects": subjects}))
+        contenders.append(_contender(path, side, run.queries, run.verdict))
+    worst = max(runs, key=lambda run: ("pass", "error", "fail").index(run.verdict))
+    return worst.model_copy(update={"tables": (*worst.tables, ranking(contenders, len(queries)))})
 
 
-def _measured(side: Side, queries: Sequence[GoldQuery], judge: Judge) -> list[QueryResult]:
-    stored, unusable = _retrievals(side, queries), _unusable(side, queries) if isinstance(side, Run) else {}
-    results = (
-        _judged(judge, each, stored[each.id]) for each in queries if each.id in stored and each.id not in unusable
-    )
-    return [result for result in results if result.measured]
+def _scored(side: Side, queries: Sequence[GoldQuery], judge: Judge) -> list[QueryResult]:
+    stored, unusable = _retrievals(side, queries), _unusable(side, queries)
+    return [_judged(judge, each, stored[each.id]) for each in queries if each.id in stored and each.id not in unusable]
 
 
-def _contender(path: Path, side: Side, results: Sequence[QueryResult]) -> Contender:
-    had_leak = isinstance(side, Run) and any(each.check == Check.LEAK for each in side.findings)
-    return Contender(display_path(path), results, had_leak or any(each.leaks for each in results))
+def _contender(path: Path, side: Side, results: Sequence[QueryResult], verdict: Verdict | None) -> Contender:
+    leaks = isinstance(side, Run) and any(each.check == Check.LEAK for each in side.findings)
+    measured = [each for each in results if each.measured]
+    return Contender(display_path(path), measured, verdict, leaks or any(each.leaks for each in measured))
 
 
 def _labels_for(sides: Sequence[Side], gold: Sequence[Path], config: Config | None) -> list[GoldQuery]:
@@ -198,22 +187,21 @@ def _labels_for(sides: Sequence[Side], gold: Sequence[Path], config: Config | No
     queries: dict[str, GoldQuery] = {}
     for run in runs:
         queries |= {each.id: each.gold for each in run.queries if each.id not in queries}
-        if run.complete and (run.scope == "full" or len(sides) == 2):
+        if run.complete and run.scope == "full":
             break
     return [query for name, query in queries.items() if name not in runs[0].set_aside]
 
 
-def _policy_for(sides: Sequence[Side], config: Config | None) -> Policy:
-    last = sides[-1]
-    excused = last.policy.excused if isinstance(last, Run) and last.policy else {}
+def _policy_for(old: Side, new: Side, config: Config | None) -> Policy:
+    excused = new.policy.excused if isinstance(new, Run) and new.policy else {}
     policy = config.settings.gate.policy if config else Policy(excused=excused)
     # A run that was judged by rates shows one lucky asking of each query, so only its rates can be compared.
-    has_rates = any(each.rate for side in sides if isinstance(side, Run) for each in side.queries)
+    has_rates = any(each.rate for side in (old, new) if isinstance(side, Run) for each in side.queries)
     policy = policy.model_copy(update={"noisy": has_rates})
     # Hits from a file have no stages, and a TREC run has no times either.
-    if not all(map(_has_stages, sides)):
+    if not (_has_stages(old) and _has_stages(new)):
         policy = policy.model_copy(update={"retrievers": {}})
-    if not isinstance(last, Run):
+    if not isinstance(new, Run):
         policy = policy.model_copy(update={"latency_budget_ms": None, "budget": Budget()})
     return policy
 

@@ -9,7 +9,7 @@ from recallwright.core.validation import check_format_version, validate
 from recallwright.files.json_lines import read_json_lines
 from recallwright.files.reading import MEGABYTE, display_path, read_bytes
 from recallwright.files.writing import write_pieces
-from recallwright.gate.contract_checks import ContractCheck
+from recallwright.gate.contract_checks import app_values
 from recallwright.gate.run import Run
 from recallwright.goldsets.file import gold_lock
 from recallwright.reports.history.line import FORMAT_VERSION, Line, Means
@@ -41,16 +41,11 @@ def line_of(run: Run) -> Line | str:
         gold_digest=run.gold_digest or gold_digest(each.gold for each in run.queries),
         gold_sketch=sketch_of(each.gold.query for each in run.queries),
         queries=len(run.queries),
-        contract={each.field: each.actual or "" for each in run.contract if _is_setting(each)},
+        contract=app_values(run.contract),
         metrics=Means(**means),
         slices={each.name: round(each.recall, _DECIMALS) for each in run.slices},
         missed=tuple(sorted(each.id for each in run.queries if each.missing or each.failures)),
     )
-
-
-def _is_setting(check: ContractCheck) -> bool:
-    # A probe's cosine is a measurement, which wavers while the index stays the same.
-    return check.actual is not None and not check.field.startswith("probe ")
 
 
 def read_history(path: Path) -> list[Line]:

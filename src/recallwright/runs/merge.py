@@ -38,25 +38,20 @@ def merge(runs: list[tuple[str, Run]], out: str) -> Run:
         missing_baseline=shard.missing_baseline,
         accept_command=ACCEPT_COMMAND.format(run=out),
     )
-    first = shards[0]
-    info = RunInfo(
-        scope="subset" if lacking or unfinished else "full",
-        via=first.via,
-        profile=first.profile,
-        base_url=first.base_url,
-        commit=first.commit,
-        branch=first.branch,
-        gold_digest=first.gold_digest,
-        gold_files=first.gold_files,
-        set_aside=first.set_aside,
-        repeat=first.repeat,
-        models=ModelCalls.total(run.models for run in shards),
-        stages=first.stages,
-        unprovided=first.unprovided,
-        started_at=min((run.started_at for run in shards if run.started_at), default=datetime.now(UTC)),
-        duration_seconds=max(run.duration_seconds or 0 for run in shards),
-    )
-    return assemble(info, seen, Judge(shard.policy, override=first.override))
+    info = _circumstances(shards, is_whole=not (lacking or unfinished))
+    return assemble(info, seen, Judge(shard.policy, override=shards[0].override))
+
+
+def _circumstances(shards: list[Run], is_whole: bool) -> RunInfo:
+    """Gives those of the first shard, which all share, with the time and the model calls of them all."""
+    whole = {
+        "scope": "full" if is_whole else "subset",
+        "shard": None,
+        "models": ModelCalls.total(run.models for run in shards),
+        "started_at": min((run.started_at for run in shards if run.started_at), default=datetime.now(UTC)),
+        "duration_seconds": max(run.duration_seconds or 0 for run in shards),
+    }
+    return shards[0].model_copy(update=whole)
 
 
 def _common_shard(runs: list[tuple[str, Run]]) -> Shard:

@@ -7,11 +7,10 @@ from pathlib import Path
 from recallwright.core.errors import RecallwrightError
 from recallwright.files.reading import display_path
 from recallwright.files.writing import ignore_in_git, write_pieces
-from recallwright.gate.findings import Table
 from recallwright.gate.run import Run, error_run
 from recallwright.reports.html.page import page
 from recallwright.reports.junit import junit
-from recallwright.reports.markdown import summary, table_alone
+from recallwright.reports.markdown import summary
 from recallwright.runs.file import RUN_FILE, write_run
 
 REPORT_FILE = "report.html"
@@ -61,11 +60,6 @@ def publish(run: Run, out: Path) -> None:
             clear(out)
             _write(error_run(run, str(error) if isinstance(error, RecallwrightError) else _UNFINISHED), out)
         raise
-
-
-def publish_table(table: Table, out: Path) -> None:
-    """Writes only a summary, since without a verdict there is no run that a script or a CI server could read."""
-    write_pieces(out / SUMMARY_FILE, [table_alone(table)])
 
 
 def _write(run: Run, out: Path) -> None:

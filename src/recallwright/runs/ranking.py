@@ -8,6 +8,7 @@ from recallwright.core.wording import pluralize
 from recallwright.gate.findings import Table
 from recallwright.gate.means import metrics_of
 from recallwright.gate.result import QueryResult
+from recallwright.gate.run import Verdict
 from recallwright.gate.statistics import mean
 from recallwright.gate.trade import trade_of
 
@@ -22,32 +23,31 @@ class Contender:
     name: str
     results: Sequence[QueryResult]
     """Only those that were measured. A query that was not asked, or broke, is no loss."""
-    leaks: bool = False
+    verdict: Verdict | None
+    """Against the first run, which has none itself."""
+    leaks: bool
 
 
 def ranking(contenders: Sequence[Contender], queries: int) -> Table:
     """Takes the means over the queries that all runs measured, so that none gains by skipping hard ones."""
     asked = [{result.id for result in each.results} for each in contenders if each.results]
     common = set.intersection(*asked) if asked else set()
-    rows = [
-        ((*_figures(each, common, is_first=at == 0), _remark(each, queries, is_first=at == 0)), each.leaks)
-        for at, each in enumerate(contenders)
-    ]
+    rows = [((*_figures(each, common), _remark(each, queries)), each) for each in contenders]
     rows.sort(key=lambda row: _order(*row))
     return Table(
         title=f"Runs, best first, over the {pluralize(len(common), 'query')} that all measured",
-        columns=(*_COLUMNS, "Remark"),
+        columns=(*_COLUMNS, "Verdict"),
         rows=tuple(cells for cells, _ in rows),
-        failed=tuple(at for at, (_, leaks) in enumerate(rows) if leaks),
+        failed=tuple(at for at, (_, each) in enumerate(rows) if each.leaks or each.verdict == "fail"),
     )
 
 
-def _order(cells: Sequence[Cell], leaks: bool) -> tuple[object, ...]:
+def _order(cells: Sequence[Cell], contender: Contender) -> tuple[object, ...]:
     recall, mrr, firm = (float(cell or 0) for cell in cells[1:4])
-    return cells[1] is None, leaks, -recall, -mrr, firm
+    return cells[1] is None, contender.leaks, -recall, -mrr, firm
 
 
-def _figures(contender: Contender, common: set[str], is_first: bool) -> tuple[Cell, ...]:
+def _figures(contender: Contender, common: set[str]) -> tuple[Cell, ...]:
     results = [each for each in contender.results if each.id in common]
     figures, trade = metrics_of(results), trade_of(contender.results)
     sizes = [_context_size(each.retrieval) for each in results]
@@ -56,7 +56,7 @@ def _figures(contender: Contender, common: set[str], is_first: bool) -> tuple[Ce
         contender.name,
         _rounded(figures.recall, 3),
         _rounded(figures.mrr, 3),
-        *((trade.firm, trade.lost, trade.gained) if results and not is_first else (None, None, None)),
+        *((trade.firm, trade.lost, trade.gained) if results and contender.verdict else (None, None, None)),
         _rounded(figures.latency_p95_ms, None),
         _rounded(mean([hits for hits, _ in sizes]), 1),
         _rounded(mean(lengths) if len(lengths) == len(sizes) else None, None),
@@ -70,9 +70,13 @@ def _context_size(retrieval: Retrieval) -> tuple[int, int | None]:
     return len(context), None if None in context else sum(len(text or "") for text in context)
 
 
-def _remark(contender: Contender, queries: int, is_first: bool) -> str:
+def _remark(contender: Contender, queries: int) -> str:
     unmeasured = queries - len(contender.results)
-    remarks = {"baseline": is_first, "leaks": contender.leaks, f"{unmeasured:,} not measured": unmeasured}
+    remarks = {
+        contender.verdict or "baseline": True,
+        "leaks": contender.leaks,
+        f"{unmeasured:,} not measured": unmeasured,
+    }
     return ", ".join(remark for remark, applies in remarks.items() if applies)
 
 

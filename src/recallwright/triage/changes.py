@@ -48,7 +48,7 @@ def _among_lost(both: Comparison, count: int, what: str, fact: str) -> Change:
     return Change(text, count / len(both.asked), fact if count >= _MANY * len(both.lost) else "")
 
 
-def _names(both: Comparison) -> Change | None:
+def _names(both: Comparison) -> Change:
     renaming = respelt(both.asked, both.lost)
     return Change(renaming.explanation.rstrip("."), 1, "renamed", renaming.fix) if renaming else Change()
 
@@ -73,11 +73,10 @@ def _fall(both: Comparison, pair: Pair, at: int) -> set[str]:
     if place is not None and place <= at:
         # A hit that was matched by its document alone may be another chunk.
         return {"lost-text" if pair.now[place].id == label.id else "dropped"}
-    passers = [new for old, new in pair.places.items() if old > at and (place is None or new < place)]
-    strangers = [hit for new, hit in enumerate(pair.now[:place]) if new not in pair.places.values()]
+    passers, strangers = pair.passers(at), pair.strangers(before=place)
     pushed = "new" if _share(hit.source not in both.known for hit in strangers) >= _MANY else "pushed"
     if place is not None:
-        return {"overtaken" if len(passers) >= len(strangers) else pushed}
+        return {"overtaken" if passers >= len(strangers) else pushed}
     if passers or (both.has_scores and any((hit.score or 0) < (label.score or 0) for hit in strangers)):
         return {"dropped"}
     return set() if not strangers else {pushed} if both.has_scores else {pushed, "dropped"}

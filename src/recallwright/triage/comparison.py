@@ -36,6 +36,14 @@ class Pair:
         now, old = max(falls, default=(0, 0))
         return ranks.index(old) if now > old and old in ranks else None
 
+    def passers(self, at: int) -> int:
+        """Counts the hits that stood below this one of the baseline, and now stand above it."""
+        return sum(old > at and new < self.places.get(at, len(self.now)) for old, new in self.places.items())
+
+    def strangers(self, before: int | None) -> list[Hit]:
+        """Lists the hits ahead of a place, or in the whole list, that the baseline's list did not have."""
+        return [hit for new, hit in enumerate(self.now[:before]) if new not in self.places.values()]
+
 
 @dataclass(frozen=True)
 class Comparison:

@@ -96,20 +96,27 @@ def _found_less(fallen: list[str]) -> str:
 
 
 def _lost(result: QueryResult, label: Label, rank: int | None) -> Triage:
-    retrieval, note = result.retrieval, result.in_index
-    stages = ranks_in({name: hits for name, hits in retrieval.stages.items() if name != "context"}, label, result)
-    searches = ranks_in({str(at): hits for at, hits in enumerate(retrieval.searches, 1)}, label, result)
+    note, lists = result.in_index, result.retrieval.stages
+    stages = ranks_in({name: hits for name, hits in lists.items() if name != "context"}, label, result)
     trail = ", ".join(f"{stage}: {f'rank {at}' if at else 'absent'}" for stage, at in stages.items())
     where = f"{describe(label)} {f'is at rank {rank}' if rank else 'was not returned'}" + f" ({trail})" * bool(trail)
-    if not rank and (search := next(filter(searches.get, searches), None)) and not retrieval.any_search:
-        return _found("agent", f"{where}: search {search} of {len(searches)} found it, and it was discarded")
-    if not rank and (renaming := respelt([result], [result])) and renaming.is_spelling:
-        return Triage(owner="label", evidence=renaming.explanation.rstrip("."), first_check=renaming.fix)
-    if not rank and (near := nearly_quoted(result, label)) and not (note and near[0] == "words"):
-        return _found(*near)
+    if not rank and (near_miss := _nearly_returned(result, label, where)):
+        return near_miss
     if note and note.state != "found" and not (note.state == "rot" and any([rank, *stages.values()])):
         return _found("index", note.evidence)
     return _stage_of(result, where, rank, stages)
+
+
+def _nearly_returned(result: QueryResult, label: Label, where: str) -> Triage | None:
+    """Explains a missing label that the app did find: in an earlier search, by another name or in other words."""
+    retrieval = result.retrieval
+    searches = ranks_in({str(at): hits for at, hits in enumerate(retrieval.searches, 1)}, label, result)
+    if (search := next(filter(searches.get, searches), None)) and not retrieval.any_search:
+        return _found("agent", f"{where}: search {search} of {len(searches)} found it, and it was discarded")
+    if (renaming := respelt([result], [result])) and renaming.is_spelling:
+        return Triage(owner="label", evidence=renaming.explanation.rstrip("."), first_check=renaming.fix)
+    near = nearly_quoted(result, label)
+    return _found(*near) if near and not (result.in_index and near[0] == "words") else None
 
 
 def _stage_of(result: QueryResult, where: str, rank: int | None, stages: Mapping[str, int | None]) -> Triage:
