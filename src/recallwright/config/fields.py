@@ -81,10 +81,10 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
+ONE_OR_MORE = BeforeValidator(_listed, json_schema_input_type=str | list[str])
+"""Lets a single text stand for a list of one."""
 JsonPath = Annotated[str, AfterValidator(_check_path)]
-JsonPaths = Annotated[
-    tuple[JsonPath, ...], BeforeValidator(_listed, json_schema_input_type=str | list[str]), Field(min_length=1)
-]
+JsonPaths = Annotated[tuple[JsonPath, ...], ONE_OR_MORE, Field(min_length=1)]
 Filter = Annotated[str, AfterValidator(_check_filter)]
 Regex = Annotated[str, AfterValidator(_check_regex)]
 Url = Annotated[str, AfterValidator(_check_origin)]

@@ -63,9 +63,8 @@ class Config:
     def origins(self) -> frozenset[str]:
         """Gives the app's own origins, which alone may be sent its credentials."""
         settings = self.settings
-        logins = filter(None, [settings.login, *(persona.login for persona in settings.personas.values())])
         urls = [settings.use.base_url, settings.api and settings.api.url, *settings.use.origins]
-        urls += [url for login in logins for url in (login.path, *(step.goto for step in login.steps))]
+        urls += [url for login in settings.logins for url in (login.path, *(step.goto for step in login.steps))]
         origins = {origin_of(self.url(url)) for url in urls if url}
         # A site on the usual port may send its visitors on to HTTPS.
         return frozenset(origins | {each.replace("http:", "https:") for each in origins if each.count(":") == 1})
@@ -201,7 +200,7 @@ def _credentials(settings: Settings) -> Iterator[str]:
                 yield from (value, value.rpartition(" ")[2])
     for basic in filter(None, (each.http_credentials for each in identities)):
         yield from (basic.password, b64encode(f"{basic.username}:{basic.password}".encode()).decode())
-    for login in filter(None, [settings.login, *(persona.login for persona in settings.personas.values())]):
+    for login in settings.logins:
         yield from (step.value or "" for step in login.steps if _SECRET_NAME.search(step.fill or ""))
     password = urlsplit(settings.use.base_url).password or ""
     yield from (password, unquote(password))

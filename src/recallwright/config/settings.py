@@ -166,8 +166,8 @@ class Settings(Model):
     """Overlays: objects merge, lists replace, null removes."""
 
     @property
-    def vars_used(self) -> set[str]:
-        return {name for section in (self.chat, self.api) if section for name in section.vars}
+    def logins(self) -> list[Login]:
+        return [each for each in (self.login, *(persona.login for persona in self.personas.values())) if each]
 
     def needs_page_for(self, vars: Collection[str]) -> bool:
         """Says whether the page makes use of one of these vars, which `api` would not send."""
@@ -219,6 +219,6 @@ class Settings(Model):
     def _check_without_page(self) -> None:
         if self.capture.dom:
             raise ValueError("capture.dom reads the chat page. Add chat.input, or remove capture.dom")
-        for login in filter(None, [self.login, *(persona.login for persona in self.personas.values())]):
+        for login in self.logins:
             if login.steps and not login.signed_in:
                 raise ValueError("without chat, nothing shows that a login worked. Add signedIn to each login")

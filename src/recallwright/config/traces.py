@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
-from recallwright.config.fields import Address, Regex, Url, reachable
+from recallwright.config.fields import ONE_OR_MORE, Address, Regex, Url, reachable
 from recallwright.core.models import Model
 
 HIT_DEFAULTS = {"document": "$.document", "text": "$.text", "score": "$.score", "page": "$.page"}
@@ -22,12 +22,7 @@ def with_model_from_spans(settings: Any) -> Any:
     return settings
 
 
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
-
-
-_ONE_OR_MORE = BeforeValidator(_listed, json_schema_input_type=str | list[str])
-Attributes = Annotated[tuple[str, ...], _ONE_OR_MORE]
+Attributes = Annotated[tuple[str, ...], ONE_OR_MORE]
 """Names of attributes, of which the first that is present counts. A name may go on into JSON: `output.documents`."""
 
 
@@ -49,7 +44,7 @@ class SpanRule(Model):
 
 
 class Traces(Model):
-    listen: Annotated[tuple[Address, ...], _ONE_OR_MORE] = Field(
+    listen: Annotated[tuple[Address, ...], ONE_OR_MORE] = Field(
         default=("127.0.0.1:4318", "127.0.0.1:4317"), min_length=1
     )
     """Where spans are received. Each address takes OTLP over HTTP and over gRPC."""

@@ -12,6 +12,7 @@ from recallwright.core.question import Job, Question
 from recallwright.engine.own_judge import objection_to
 from recallwright.engine.suite import ReplayCase, Suite
 from recallwright.gate.checks import foreign_hits
+from recallwright.gate.figures import stage_figures
 from recallwright.gate.judge import Judge, blocked, failed_to_ask
 from recallwright.gate.repeats import differs, worst_of
 from recallwright.gate.result import Evidence, QueryResult, Replay
@@ -32,7 +33,7 @@ class Outcome(Record):
     @property
     def is_red(self) -> bool:
         if self.result:
-            return self.result.status in ("fail", "error") and not self.result.waived
+            return self.result.is_red
         return bool(self.replay and (self.replay.leak or self.replay.error))
 
 
@@ -106,8 +107,7 @@ class QuerySeries(Series):
     @property
     def has_just_missed(self) -> bool:
         last = self._results[len(self._results) - 1]
-        stages = (*last.retrievers.values(), last.context_recall)
-        return bool(last.missing or last.failures) or any(each is not None and each < 1 for each in stages)
+        return bool(last.missing or last.failures) or any(each < 1 for each in stage_figures(last).values())
 
     def take(self, job: Job, reply: Reply) -> None:
         result = self._judge(reply) if isinstance(reply, Retrieval) else failed_to_ask(self.query, str(reply))

@@ -8,7 +8,7 @@ from typing import Any
 
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.gold import GoldQuery
-from recallwright.core.hits import Retrieval, ranks_of
+from recallwright.core.hits import Retrieval
 from recallwright.core.labels import canonical, describe, key_of, rank_of
 from recallwright.core.metrics import recall, within
 from recallwright.core.models import EPSILON, Signature
@@ -22,6 +22,7 @@ from recallwright.gate.repeats import joined, severity, worst_of
 from recallwright.gate.result import Asking, Before, Failure, QueryResult, Status
 from recallwright.gate.rule import Loss, losses
 from recallwright.gate.run import Scope
+from recallwright.gate.unjudged import documents_before
 from recallwright.gate.waivers import Waiver
 
 
@@ -283,9 +284,7 @@ def _with_means(result: QueryResult, test: RateTest) -> QueryResult:
 
 
 def _movement(result: QueryResult, before: Before) -> dict[str, Any]:
-    # By document, because chunk ids change with every rebuild.
-    k, old_ranks = result.gold.k, ranks_of(before.hits, result.retrieval.unit)
-    old = {canonical(hit.source) for hit, rank in zip(before.hits, old_ranks, strict=True) if rank <= k}
+    k, old = result.gold.k, documents_before(result, before)
     new = dict.fromkeys(canonical(hit.source) for hit in result.retrieval.top(k))
     lost = any(within(then, k) and not within(now, k) for then, now in zip(before.ranks, result.ranks, strict=True))
     return {

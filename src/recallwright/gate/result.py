@@ -196,6 +196,10 @@ class QueryResult(Record):
         return self.error is None and self.status != "blocked"
 
     @property
+    def is_red(self) -> bool:
+        return self.status in ("fail", "error") and not self.waived
+
+    @property
     def empty(self) -> bool:
         return not self.hits
 

@@ -24,7 +24,7 @@ def percentile(values: Sequence[float], percent: float) -> float | None:
     return float(low + (high - low) * share)
 
 
-def bootstrap_interval(deltas: Sequence[float], seed: int = 0) -> tuple[float, float]:
+def bootstrap_interval(deltas: Sequence[float]) -> tuple[float, float]:
     """Returns the 95% percentile interval of the mean of paired differences."""
     if len({round(each, 9) for each in deltas}) == 1:
         return float(round(deltas[0], 9)), float(round(deltas[0], 9))
@@ -37,7 +37,7 @@ def bootstrap_interval(deltas: Sequence[float], seed: int = 0) -> tuple[float, f
         # Costs take many values. So large a sample's mean is close to normal.
         middle, reach = float(np.mean(deltas)), 1.96 * float(np.std(deltas)) / sqrt(len(deltas))
         return middle - reach, middle + reach
-    draws = np.random.default_rng(seed).multinomial(len(deltas), counts / len(deltas), size=_RESAMPLES)
+    draws = np.random.default_rng(0).multinomial(len(deltas), counts / len(deltas), size=_RESAMPLES)
     low, high = np.percentile(draws @ values / len(deltas), [2.5, 97.5])
     return float(low), float(high)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from recallwright.core.gold import GoldQuery
 from recallwright.core.hits import Hit, ranks_of
 from recallwright.core.labels import canonical, speaks_of
-from recallwright.gate.result import QueryResult
+from recallwright.gate.result import Before, QueryResult
 
 
 def is_judged(gold: GoldQuery, hit: Hit) -> bool:
@@ -13,13 +13,17 @@ def is_judged(gold: GoldQuery, hit: Hit) -> bool:
     return any(speaks_of(label, hit) for label in labels)
 
 
+def documents_before(result: QueryResult, before: Before) -> set[str]:
+    """Names the baseline's top k by document, because chunk ids change with every rebuild."""
+    ranks = ranks_of(before.hits, result.retrieval.unit)
+    return {canonical(hit.source) for hit, rank in zip(before.hits, ranks, strict=True) if rank <= result.gold.k}
+
+
 def new_top_hits(result: QueryResult) -> Iterator[tuple[int, bool]]:
     """Yields the place of each hit in the top k whose document the baseline's lacks, and whether it is judged."""
     if result.before is None or result.gold.no_answer:
         return
-    k, unit, then = result.gold.k, result.retrieval.unit, result.before.hits
-    # By document, because chunk ids change with every rebuild.
-    known = {canonical(hit.source) for hit, rank in zip(then, ranks_of(then, unit), strict=True) if rank <= k}
+    k, unit, known = result.gold.k, result.retrieval.unit, documents_before(result, result.before)
     for place, (hit, rank) in enumerate(zip(result.hits, ranks_of(result.hits, unit), strict=True)):
         if rank <= k and canonical(hit.source) not in known:
             # A passage may be spread over hits, none of which satisfies it alone.

@@ -19,7 +19,7 @@ def note_failures(run: Run, folder: Path) -> None:
     """As pytest does, it leaves alone the tests that this run left out. A folder that cannot be written is skipped."""
     has_failed = {_CONTRACT_TEST: bool(mismatches(run.contract))}
     for result in run.queries:
-        has_failed[_test_id(_QUERY_TEST, result.id)] = result.status in ("fail", "error") and not result.waived
+        has_failed[_test_id(_QUERY_TEST, result.id)] = result.is_red
     for replay in run.replays:
         has_failed[_test_id(_REPLAY_TEST, f"{replay.id}-as-{replay.persona}")] = bool(replay.leak or replay.error)
     file, before = folder / CACHE_FOLDER / "v/cache/lastfailed", {}

@@ -60,9 +60,9 @@ def junit(run: Run) -> Iterator[str]:
 
 
 def _outcome(result: QueryResult) -> Outcome | None:
-    if result.waived or result.status in ("known-miss", "blocked"):
-        return "skipped"
-    return "failure" if result.status == "fail" else "error" if result.status == "error" else None
+    if result.is_red:
+        return "failure" if result.status == "fail" else "error"
+    return None if result.status == "pass" else "skipped"
 
 
 def _query_case(result: QueryResult) -> _Case:

@@ -69,8 +69,7 @@ def renamed_baseline(baseline: Baseline, renamer: Renamer, asked: set[str]) -> B
     # Either the app's names changed, and the stored hits follow, or the labels were wrong all along.
     were_wrong = sum(_matches(entry, renamer, new=True) - _matches(entry, renamer, new=False) for entry in entries) > 0
     renamed = {entry.id: _renamed_entry(entry, renamer, were_wrong) for entry in entries}
-    fields = {name: getattr(baseline, name) for name in Baseline.model_fields}
-    return Baseline(**fields | {"queries": tuple(renamed.get(entry.id, entry) for entry in baseline.queries)})
+    return Baseline(queries=tuple(renamed.get(entry.id, entry) for entry in baseline.queries))
 
 
 def _pairs(labels: Iterable[Label], renamer: Renamer) -> list[str]:
