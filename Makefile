@@ -1,6 +1,7 @@
 # Every target sets up what it needs. PYTHON is any Python 3.11 or later.
-PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.11; do \
-	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
+# The system's comes first: it is built with optimisations, and so is a quarter faster than one that pyenv compiled.
+PYTHON ?= $(shell for name in /usr/bin/python3 python3 python3.14 python3.13 python3.12 python3.11; do \
+	$$name -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
 CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
 # Many tests wait for a browser or a server, so two cores have room for three workers.
 WORKERS ?= 3
@@ -14,15 +15,22 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint live floors schemas constraints browser tools
 
-demo: .venv/demo-installed browser
+demo: .venv/demo-installed
+	$(BIN)/recallwright browser
 	$(BIN)/recallwright run
 
-# Lint runs beside the tests, and its output follows theirs. Either can fail the target.
+# Lint starts as soon as it can, and its output follows that of the tests. Either can fail the target.
 test:
-	@$(MAKE) --no-print-directory --jobs 3 .venv/dev-installed browser tools
+	@$(MAKE) --no-print-directory --jobs 2 .venv/dev-installed tools
 	@$(MAKE) --no-print-directory lint >.venv/lint.log 2>&1 & lint=$$!; \
+	$(MAKE) --no-print-directory --jobs 2 browser .venv/compiled && \
 	$(BIN)/pytest -n $(WORKERS) --dist worksteal -rsfE $(ARGS); tests=$$?; \
 	wait $$lint; lint=$$?; cat .venv/lint.log; test $$tests = 0 && test $$lint = 0
+
+# One collection compiles the tests and what they import, which every worker would otherwise do at the same moment.
+# What it finds wrong is left for the run to report.
+.venv/compiled: .venv/dev-installed
+	@$(BIN)/pytest --collect-only >$@ 2>&1 || true
 
 lint: .venv/dev-installed
 	$(BIN)/ruff format --check .
@@ -60,7 +68,7 @@ $(BIN)/uv: | $(BIN)/python
 	$(INSTALL) ".[$*]"
 	@touch $@
 
-browser: .venv/demo-installed
+browser: .venv/dev-installed
 	$(BIN)/recallwright browser
 
 # Without these the tests that need them are skipped, loudly. Where CI is set, they fail instead.

@@ -1,4 +1,3 @@
-import gc
 import os
 import socket
 from contextlib import ExitStack, nullcontext
@@ -20,11 +19,6 @@ LOOPBACK_ONLY = [
 ]
 
 pytest_plugins = ["tests.postgres"]
-
-
-def pytest_collection_finish():
-    """Spares each later search for garbage the walk through all that the tests have imported."""
-    gc.freeze()
 
 
 @pytest.fixture(scope="session")

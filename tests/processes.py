@@ -6,36 +6,16 @@ that must agree although their hash seeds differ.
 """
 
 import atexit
-import gc
 import multiprocessing
 import os
 import runpy
 import subprocess
 import sys
 import tempfile
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from pathlib import Path
 
-PRELOADED = [
-    "execnet",
-    "httpcore",
-    "langsmith.pytest_plugin",
-    "numpy.ma",
-    "pdb",
-    "playwright.sync_api",
-    "pytest",
-    "slugify",
-    "unittest",
-    "recallwright.askers.api",
-    "recallwright.askers.browser.pool",
-    "recallwright.cli.main",
-    "recallwright.contract.check",
-    "recallwright.demo.server",
-    "recallwright.engine.services",
-    "recallwright.plugin.launch",
-    "recallwright.plugin.worker",
-    "recallwright.runs.publish",
-]
+ROOT = Path(__file__).parents[1]
 # pytest warns of a package with a plugin that was imported before it started, unless its docstring opts out.
 PRELOADED_WITH_A_PLUGIN = {"anyio", "huggingface_hub", "langsmith", "platformdirs"}
 # Python reads these variables as it starts, which a copy does not do again.
@@ -63,13 +43,15 @@ def forked(module, args, cwd, env):
     """Starts the copy, gives it with the files that take its two streams, and stops it afterwards."""
     # Only on Linux is it safe to fork a process that has loaded the system's libraries.
     context = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
-    context.set_forkserver_preload(PRELOADED)
+    context.set_forkserver_preload(["tests.preloaded"])
     with tempfile.TemporaryDirectory() as folder:
         streams = [Path(folder, "stdout"), Path(folder, "stderr")]
         for path in streams:
             path.touch()
         process = context.Process(target=_become, args=(module, args, Path(cwd).resolve(), env, streams))
-        process.start()
+        # The first start looks for the preloaded module in the current folder.
+        with chdir(ROOT):
+            process.start()
         try:
             yield process, *streams
         finally:
@@ -80,17 +62,14 @@ def forked(module, args, cwd, env):
 
 def _become(module, args, cwd, env, streams):
     """Turns the copy into what `python -m` would have started."""
-    # pytest collects garbage several times as it ends, which would otherwise walk, and so copy, all that is preloaded.
-    gc.freeze()
     for descriptor, path in enumerate(streams, 1):
         with path.open("w") as file:
             os.dup2(file.fileno(), descriptor)
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(env)
-    repository = Path(__file__).parents[1]
-    sys.path[:] = [str(cwd), *(entry for entry in sys.path if entry and Path(entry) != repository)]
-    for name in ("tests", __name__):
+    sys.path[:] = [str(cwd), *(entry for entry in sys.path if entry and Path(entry) != ROOT)]
+    for name in [name for name in sys.modules if name.partition(".")[0] == "tests"]:
         del sys.modules[name]
     for name in PRELOADED_WITH_A_PLUGIN & sys.modules.keys():
         sys.modules[name].__doc__ = "PYTEST_DONT_REWRITE"

@@ -11,7 +11,7 @@ from tests.stub.app import config_for, gold_for
 ROOT = Path(__file__).parents[1]
 DIRECT = {"url": "/api/retrieve", "body": {"query": "{{query}}"}, "sample": 0}
 # Each of xdist's workers would import these anew.
-_UNNEEDED_PLUGINS = [f"-pno:{name}" for name in ("langsmith_plugin", "huggingface_hub", "anyio", "hypothesispytest")]
+UNNEEDED_PLUGINS = [f"-pno:{name}" for name in ("langsmith_plugin", "huggingface_hub", "anyio", "hypothesispytest")]
 CONTRACT = {"url": "/api/meta", "expect": {"embeddingModel": "mini", "dimensions": 384, "distance": "cosine"}}
 
 
@@ -53,7 +53,7 @@ class Project:
 
     def pytest(self, *args, **options):
         self.copy_tests()
-        return self._command(*args, *_UNNEEDED_PLUGINS, cwd=self.folder, module="pytest", **options)
+        return self._command(*args, *UNNEEDED_PLUGINS, cwd=self.folder, module="pytest", **options)
 
     @property
     def result(self):

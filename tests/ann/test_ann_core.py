@@ -2,9 +2,9 @@ from collections import Counter
 
 import numpy as np
 import pytest
+import scipy
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import stats
 
 from recallwright.ann import exact
 from recallwright.ann.calibrate import Calibration, Noise, students_t
@@ -90,7 +90,7 @@ def test_a_sample_is_seeded_and_keeps_every_stratum_in_proportion():
 
 @pytest.mark.parametrize("freedom", [1, 2, 9, 200])
 def test_students_t_agrees_with_scipy(freedom):
-    assert students_t(0.002, freedom) == pytest.approx(stats.t.isf(0.002, freedom), rel=0.01)
+    assert students_t(0.002, freedom) == pytest.approx(scipy.stats.t.isf(0.002, freedom), rel=0.01)
 
 
 def test_the_noisiest_mean_sets_the_tolerance_and_one_neighbour_is_always_allowed():

@@ -4,8 +4,8 @@ from collections import defaultdict
 import ir_measures
 import numpy as np
 import pytest
+import scipy
 from ir_measures import RR, P, R, Success, nDCG
-from scipy import stats
 
 from recallwright import recall_at_k
 from recallwright.gate.statistics import bootstrap_interval, detectable_drop
@@ -96,7 +96,7 @@ def test_the_bootstrap_agrees_with_scipy(size):
     draw = np.random.default_rng(size)
     before = draw.choice([0, 1 / 3, 0.5, 1], size, p=[0.1, 0.1, 0.1, 0.7])
     after = np.where(draw.random(size) < 0.3, draw.choice([0, 0.5, 2 / 3, 1], size), before)
-    theirs = stats.bootstrap(
+    theirs = scipy.stats.bootstrap(
         (before, after), lambda old, new, axis: (new - old).mean(axis), paired=True, method="percentile", rng=draw
     ).confidence_interval
     interval = bootstrap_interval(list(after - before))

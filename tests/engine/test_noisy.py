@@ -5,7 +5,7 @@ import statistics
 from itertools import product
 
 import pytest
-from scipy.stats import fisher_exact
+import scipy
 
 from recallwright.core.errors import CaptureError, RecallwrightError
 from recallwright.gate.judge import Judge
@@ -60,7 +60,7 @@ def app(tmp_path):
 
 def test_the_p_value_is_fishers():
     for then, now, asked in product((0, 3, 10), (0, 1, 4), (4, 30)):
-        expected = fisher_exact([[now, asked - now], [then, 10 - then]], alternative="greater").pvalue
+        expected = scipy.stats.fisher_exact([[now, asked - now], [then, 10 - then]], alternative="greater").pvalue
         assert p_value(then, 10, now, asked) == pytest.approx(expected)
 
 

@@ -6,7 +6,6 @@ from contextlib import closing
 
 import psycopg
 import pytest
-from qdrant_client import QdrantClient, models
 
 from recallwright.config.audit import IndexStore
 from recallwright.stores.base import has_one_length, index_distance
@@ -107,6 +106,8 @@ def test_only_a_column_with_dimensions_fixes_the_length_of_its_vectors(db, url, 
 
 
 def in_qdrant(site, payload_of, names=("",)):
+    from qdrant_client import QdrantClient, models
+
     with closing(QdrantClient(path="store")) as client:
         client.create_collection("help", {name: models.VectorParams(size=3, distance="Dot") for name in names})
         for at, chunk in enumerate(site.chunks):
@@ -146,6 +147,8 @@ def test_among_several_named_vectors_the_user_chooses(site):
 
 
 def test_a_folder_that_the_app_has_locked_is_still_read(site):
+    from qdrant_client import QdrantClient
+
     site.save_folder()
     index = in_qdrant(site, as_langchain)
     with closing(QdrantClient(path="store")):

@@ -6,7 +6,6 @@ from pathlib import Path
 from threading import Thread
 
 import pytest
-from qdrant_client import QdrantClient, models
 
 from recallwright.stores import qdrant
 
@@ -15,6 +14,8 @@ KEY = "qdrant-key-4711"
 
 @pytest.fixture
 def server(site, monkeypatch):
+    from qdrant_client import QdrantClient, models
+
     monkeypatch.setattr(qdrant, "_PAGE_ROWS", 4)
     local = QdrantClient(":memory:")
     local.create_collection("help", models.VectorParams(size=3, distance="Cosine"))
