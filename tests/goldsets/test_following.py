@@ -240,3 +240,12 @@ def test_a_branch_drafts_for_its_own_article_before_the_old_uncovered_ones():
     add_article("new")
     assert "drafted for new. They" in command("gold", "sync")
     assert "drafted for old. They" in command("gold", "sync")
+
+
+def test_of_shards_only_the_first_works_out_the_coverage_and_merge_reports_it():
+    add_article("article-20")
+    for number in (1, 2):
+        command("run", "--from", "hits.jsonl", "--shard", f"{number}/2", "--out", f"s{number}")
+    command("merge", "s2", "s1", "--out", "merged")
+    assert "article-20.md" in said(read_run(Path("merged")), "coverage")
+    assert not said(read_run(Path("s2")), "coverage")

@@ -1,6 +1,5 @@
 """Commands on finished runs: `baseline update`, `compare` and `merge`."""
 
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -22,6 +21,7 @@ from recallwright.cli.verdict import judge_into
 from recallwright.core.errors import RecallwrightError
 
 if TYPE_CHECKING:
+    from recallwright.gate.baseline import Baseline
     from recallwright.gate.run import Run
     from recallwright.runs.accept import Acceptance
 
@@ -49,7 +49,7 @@ def update(
     from recallwright.gate.waivers import signature_from
     from recallwright.reports.escaping import one_line
     from recallwright.runs.accept import accept, override_of
-    from recallwright.runs.baseline_file import baseline_file, update_baseline
+    from recallwright.runs.baseline_file import baseline_file, still_held, update_baseline
     from recallwright.runs.file import read_run
 
     signature, accepted = signature_from(by, reason, "--by and --reason", until), read_run(run)
@@ -57,10 +57,15 @@ def update(
     if file is None:
         config = load_config(config_file, profile, base_url)
         file = baseline_file(config, accepted)
-    rule = accept_index if accepted.kind == "ann" else partial(accept, insist=insist)
-    outcome, written, old = update_baseline(
-        file, accepted, signature or override_of(accepted), only or (), config, rule
-    )
+    signature = signature or override_of(accepted)
+
+    def next_baseline(old: "Baseline | None") -> "Acceptance":
+        if accepted.kind == "ann":
+            return accept_index(accepted, old, signature, only or ())
+        held = still_held(config, accepted) if config and accepted.kind == "recall" and not only else ()
+        return accept(accepted, old, signature, only or (), insist, held)
+
+    outcome, written, old = update_baseline(file, next_baseline)
     typer.echo(f"{display_path(file)}: {_changes(outcome) if written else 'unchanged'}.")
     if written and old and accepted.kind == "recall":
         typer.echo("".join(f"  {one_line(line)}\n" for line in describe_update(old, outcome.baseline)), nl=False)

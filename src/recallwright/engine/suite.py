@@ -29,7 +29,7 @@ from recallwright.gate.trade import updated
 from recallwright.gate.verdict import ACCEPT_COMMAND
 from recallwright.gate.weakening import removed, weakened
 from recallwright.goldsets.file import load_sets
-from recallwright.runs.baseline_file import queries_held_by, read_baseline
+from recallwright.runs.baseline_file import held_by_other_profiles, read_baseline
 from recallwright.runs.sources import follow_sources
 
 SMOKE_TAG = "smoke"
@@ -58,7 +58,8 @@ def name_of(case: Case) -> str:
 
 
 class Suite:
-    def __init__(self, config: Config, options: Options) -> None:
+    def __init__(self, config: Config, options: Options, is_reported: bool = True) -> None:
+        """Of the processes of one run, only the one whose suite `is_reported` writes the reports."""
         options = options.suited_to(config)
         self.config, self.options = config, options
         settings = config.settings
@@ -73,7 +74,9 @@ class Suite:
         self.baseline = read_baseline(file) if file and file.exists() else None
         self.missing_baseline = display_path(file) if file and self.baseline is None else None
         self._reference = read_baseline(options.against) if options.against else self.baseline
-        followed = follow_sources(sets, self.baseline)
+        # All shards would find the same coverage, and `merge` takes it from the first.
+        is_first = not options.shard or options.shard[0] == 1
+        followed = follow_sources(sets, self.baseline, with_coverage=is_reported and is_first)
         self.queries, self.set_aside, self.source_findings = followed.queries, followed.set_aside, followed.findings
         if self.is_trial and os.environ.get("CI"):
             raise RecallwrightError(
@@ -165,14 +168,12 @@ class Suite:
         ]
 
     def weakening(self) -> list[Finding]:
-        if (reference := self._reference) is None:
+        if self._reference is None:
             return []
-        if self.options.gold:
-            # The other entries belong to the gold sets that this run leaves aside.
-            reference = Baseline(queries=tuple(each for each in reference.queries if each.id in self.queries))
         gone = self._left_the_gold_set()
-        reported = {*gone, *self.set_aside}
-        reference = Baseline(queries=tuple(each for each in reference.queries if each.id not in reported))
+        # With --gold, the other entries belong to the gold sets that this run leaves aside.
+        due = self.queries if self.options.gold else self._reference.entries.keys() - {*gone, *self.set_aside}
+        reference = Baseline(queries=tuple(each for each in self._reference.queries if each.id in due))
         current = reference if self._reference is self.baseline else self.baseline
         fix = f"Restore them, or sign: {ACCEPT_COMMAND.format(run=display_path(self.options.out))}"
         eased = weakened(reference, list(self.queries.values()), current, date.today())
@@ -183,7 +184,7 @@ class Suite:
         is_aside = named and not named >= {path.resolve() for path in self.config.settings.goldsets}
         entries = self.baseline.queries if self.baseline and not is_aside else ()
         unasked = [each.id for each in entries if each.id not in self.queries and not each.pending]
-        held = queries_held_by(self.config) if unasked else ()
+        held = {*self.set_aside, *held_by_other_profiles(self.config)} if unasked else ()
         return [name for name in unasked if name not in held]
 
     def _is_selected(self, query: GoldQuery) -> bool:

@@ -29,7 +29,7 @@ def suite_at(config: pytest.Config, path: Path) -> Suite | RecallwrightError:
     suites = config.stash.setdefault(SUITES, {})
     if path not in suites:
         try:
-            suites[path] = Suite(_load(config, path), _options(config))
+            suites[path] = Suite(_load(config, path), _options(config), not hasattr(config, "workerinput"))
         except RecallwrightError as error:
             suites[path] = error
     return suites[path]

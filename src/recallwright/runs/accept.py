@@ -100,9 +100,17 @@ def override_of(run: Run) -> Signature | None:
 
 
 def accept(
-    run: Run, old: Baseline | None, signature: Signature | None, only: Collection[str] = (), insist: bool = False
+    run: Run,
+    old: Baseline | None,
+    signature: Signature | None,
+    only: Collection[str] = (),
+    insist: bool = False,
+    held: Collection[str] = (),
 ) -> Acceptance:
-    """Gives the next baseline. Without a signature, a run in which anything fell adds only its new queries."""
+    """Gives the next baseline. Without a signature, a run in which anything fell adds only its new queries.
+
+    `held` names the queries that are still in a gold set, whose entries stay although the run did not ask them.
+    """
     results, entries = acceptable(run, only), dict(old.entries) if old else {}
     outcome = Acceptance(Baseline(queries=()), lacks_rates=_lacks_rates(run, entries))
     if not insist:
@@ -119,7 +127,11 @@ def accept(
             entries[name] = entry
             (outcome.signed if signature and offer.needs_signature else outcome.recorded).append(name)
     if not only and not run.gold_files:
-        _remove_unasked(entries, results, outcome, signature is not None)
+        for name in sorted(entries.keys() - {result.id for result in results} - set(held)):
+            if signature or entries[name].pending:
+                outcome.removed.append(entries.pop(name).id)
+            else:
+                outcome.unsigned_cuts.append(name)
     outcome.baseline = Baseline(queries=tuple(entries[name] for name in sorted(entries)))
     return outcome
 
@@ -131,16 +143,6 @@ def _lacks_rates(run: Run, entries: dict[str, Entry]) -> bool:
             f"This run cannot become the baseline: gate.noisy needs rates. Run with --repeat {ADVISED_REPEAT}."
         )
     return lacks
-
-
-def _remove_unasked(
-    entries: dict[str, Entry], results: list[QueryResult], outcome: Acceptance, is_signed: bool
-) -> None:
-    for name in sorted(entries.keys() - {result.id for result in results}):
-        if is_signed or entries[name].pending:
-            outcome.removed.append(entries.pop(name).id)
-        else:
-            outcome.unsigned_cuts.append(name)
 
 
 def _list_of_refused(offer: _Offer, run: Run, outcome: Acceptance, is_signed: bool, is_named: bool) -> list[str] | None:

@@ -1,12 +1,11 @@
 """Baseline files."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from recallwright.config.loading import Config, overlay
 from recallwright.core.errors import RecallwrightError
-from recallwright.core.models import Signature
 from recallwright.core.wording import join_first
 from recallwright.files.json_layout import lay_out
 from recallwright.files.large_json import read_listing
@@ -16,8 +15,6 @@ from recallwright.gate.baseline import FORMAT_VERSION, Baseline, Entry
 from recallwright.gate.run import Run
 from recallwright.goldsets.file import gold_lock, load_queries, read_gold_set
 from recallwright.runs.accept import Acceptance
-
-Accept = Callable[[Run, Baseline | None, Signature | None, Collection[str]], Acceptance]
 
 
 def read_baseline(path: Path) -> Baseline:
@@ -58,13 +55,24 @@ def baseline_file(config: Config, run: Run) -> Path:
     return file
 
 
-def queries_held_by(config: Config) -> set[str]:
-    """Gives the ids of the gold queries of every profile that shares this config's baseline."""
-    files = list(config.settings.goldsets)
+def held_by_other_profiles(config: Config) -> set[str]:
+    """Gives the ids in the further gold sets of the profiles that share this config's baseline."""
+    files = set()
     for data in every_profile(config):
         if (config.folder / ((data.get("gate") or {}).get("baseline") or "")) == config.settings.gate.baseline:
-            files += [config.folder / name for name in data.get("goldsets") or ()]
-    return {query.id for file in dict.fromkeys(files) if file.is_file() for query in read_gold_set(file).queries}
+            files |= {config.folder / name for name in data.get("goldsets") or ()}
+    others = files - set(config.settings.goldsets)
+    return {query.id for file in others if file.is_file() for query in read_gold_set(file).queries}
+
+
+def still_held(config: Config, run: Run) -> set[str]:
+    """Gives the ids in all gold sets of the baseline. A full run must know each of the config's own."""
+    if not run.complete or run.scope != "full" or run.gold_files:
+        return set()
+    own, known = [each.id for each in load_queries(config.settings.goldsets)], {each.id for each in run.queries}
+    if newer := [name for name in own if name not in known and name not in run.set_aside]:
+        raise RecallwrightError(f"This run is older than the gold set: it lacks {join_first(newer)}. Run again.")
+    return {*own, *held_by_other_profiles(config)}
 
 
 def every_profile(config: Config) -> list[dict[str, Any]]:
@@ -74,26 +82,12 @@ def every_profile(config: Config) -> list[dict[str, Any]]:
 
 
 def update_baseline(
-    file: Path, run: Run, signature: Signature | None, only: Collection[str], config: Config | None, accept: Accept
+    file: Path, accept: Callable[[Baseline | None], Acceptance]
 ) -> tuple[Acceptance, bool, Baseline | None]:
     """Updates the file. Returns the outcome, whether the file was written, and the baseline that it held."""
     with gold_lock(file):
         old = read_baseline(file) if file.exists() else None
-        outcome = accept(run, old, signature, only)
-        if config and run.kind == "recall" and not only and not run.gold_files:
-            ran = {result.id for result in run.queries}
-            known = ran | set(run.set_aside)
-            # Their entries would be dropped as if the queries had been removed.
-            if newer := [query.id for query in load_queries(config.settings.goldsets) if query.id not in known]:
-                raise RecallwrightError(
-                    f"This run is older than the gold set: it lacks {join_first(newer)}. Run again."
-                )
-            # What was set aside, or only another profile asks, has not left the gold set.
-            if old and (held := queries_held_by(config) - ran).intersection(old.entries):
-                kept = outcome.baseline.entries | {name: old.entries[name] for name in held & old.entries.keys()}
-                outcome.baseline = Baseline(queries=tuple(kept[name] for name in sorted(kept)))
-                outcome.removed = [name for name in outcome.removed if name not in held]
-                outcome.unsigned_cuts = [name for name in outcome.unsigned_cuts if name not in held]
+        outcome = accept(old)
         # A first baseline without its misses would look complete.
         writes = outcome.baseline.queries != old.queries if old else not outcome.unsigned_misses
         if writes:

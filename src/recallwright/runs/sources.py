@@ -27,11 +27,11 @@ class Followed:
     findings: list[Finding] = field(default_factory=list)
 
 
-def follow_sources(sets: Mapping[Path, GoldSet], baseline: Baseline | None) -> Followed:
+def follow_sources(sets: Mapping[Path, GoldSet], baseline: Baseline | None, with_coverage: bool = True) -> Followed:
     followed = Followed({query.id: gold.resolve(query) for gold in sets.values() for query in gold.queries})
     for path, gold in sets.items():
         if gold.source:
-            _follow(path, gold, followed, baseline)
+            _follow(path, gold, followed, baseline, with_coverage)
     return followed
 
 
@@ -41,7 +41,7 @@ def are_found(queries: Sequence[GoldQuery], baseline: Baseline | None) -> list[G
     return [each for each in queries if (entry := entries.get(each.id)) is None or entry.pending or entry.found]
 
 
-def _follow(path: Path, gold: GoldSet, followed: Followed, baseline: Baseline | None) -> None:
+def _follow(path: Path, gold: GoldSet, followed: Followed, baseline: Baseline | None, with_coverage: bool) -> None:
     # Only a set with a source pays for these imports.
     from recallwright.goldsets.following import Follower
     from recallwright.goldsets.generate.source import open_gold_source
@@ -62,7 +62,7 @@ def _follow(path: Path, gold: GoldSet, followed: Followed, baseline: Baseline | 
     followed.set_aside |= drift.set_aside
     followed.findings += _findings(name, len(gold.queries), drift)
     asking = [drift.anchored.get(query.id, query) for query in followed.queries.values()]
-    if bare := [each.path or each.id for each in follower.uncovered(are_found(asking, baseline))]:
+    if with_coverage and (bare := [each.path or each.id for each in follower.uncovered(are_found(asking, baseline))]):
         message = f"no found query covers {len(bare):,} of {pluralize(len(follower.documents), 'document')}"
         fix = f"Losing one of them would go unseen. {_SYNC} drafts queries for them."
         followed.findings.append(
