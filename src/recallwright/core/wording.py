@@ -1,5 +1,6 @@
 """Small phrases that messages share."""
 
+import json
 import re
 from collections.abc import Sequence
 
@@ -24,6 +25,10 @@ def points(share: float) -> str:
 def shorten(text: str, most: int) -> str:
     line = " ".join(text[: most * 4].split())
     return line if len(line) <= most else line[: most - 1] + "…"
+
+
+def quoted(text: str, most: int = 70) -> str:
+    return json.dumps(shorten(text, most), ensure_ascii=False)
 
 
 def excerpt(text: str, most: int) -> str:

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from recallwright.core.gold import GoldQuery, GoldSet
 from recallwright.core.labels import canonical, describe, key_of, options_of
 from recallwright.core.passages import letters_of
-from recallwright.core.wording import pluralize
+from recallwright.core.wording import pluralize, quoted
 from recallwright.gate.findings import Check, Finding
-from recallwright.goldsets.formats.rows import quoted
 from recallwright.goldsets.rules import finding
 
 _LIST = re.compile(r"""^\[[^\]]*\]?$|^(\[+|[({])\s*['"{]|['"}]\s*[\])}]+$|array\(|dtype=|\[object Object\]""")

@@ -1,6 +1,5 @@
 """Says what each document's new name is, and rewrites labels to use it."""
 
-import csv
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -12,10 +11,12 @@ from recallwright.core.gold import GoldQuery, GoldSet, QueuedQuestion, Source
 from recallwright.core.labels import AnyOf, Label, Target, canonical, describe, key_of, options_of
 from recallwright.core.models import as_id
 from recallwright.core.validation import parse_json
+from recallwright.core.wording import quoted
+from recallwright.files.delimited import HEADER_WITHIN, Cells, delimited_rows
 from recallwright.files.reading import display_path
-from recallwright.files.text import lines_of, read_text
-from recallwright.goldsets.formats.columns import HEADER_WITHIN, fold
-from recallwright.goldsets.formats.rows import ROLES, quoted
+from recallwright.files.text import read_text
+from recallwright.goldsets.formats.headers import fold
+from recallwright.goldsets.formats.rows import ROLES
 
 Rule = Callable[[str], str]
 """Gives the new name for a canonical name, or the same one."""
@@ -58,11 +59,7 @@ def read_names(path: Path, encoding: str | None = None) -> dict[str, str]:
     if text.lstrip().startswith("{"):
         rows = [[old, new] for old, new in parse_json(text, place).items()]
     else:
-        try:
-            tables = [list(csv.reader(lines_of(text), delimiter=each, skipinitialspace=True)) for each in "\t;,|"]
-        except csv.Error as error:
-            raise RecallwrightError(f"{place} is not a table: {error}. Save it as CSV.") from None
-        rows = max(map(_name_columns, tables), key=lambda table: sum(len(row) == 2 for row in table))
+        rows = _name_columns(list(delimited_rows(text, place, _pairs_in)))
     names: dict[str, str] = {}
     for number, row in enumerate(rows, 1):
         if not row or (len(row) == 1 and not names):
@@ -78,7 +75,11 @@ def read_names(path: Path, encoding: str | None = None) -> dict[str, str]:
     return names
 
 
-def _name_columns(table: list[list[str]]) -> list[list[str]]:
+def _pairs_in(table: list[Cells]) -> tuple[int]:
+    return (sum(len(row) == 2 for row in _name_columns(table)),)
+
+
+def _name_columns(table: list[Cells]) -> list[list[str]]:
     """Returns each row's filled cells. Rows down to a header become empty, so that the others keep their numbers."""
     for number, row in enumerate(table[:HEADER_WITHIN], 1):
         old, new = ([at for at, cell in enumerate(row) if header.fullmatch(fold(cell))] for header in (_OLD, _NEW))
@@ -86,7 +87,7 @@ def _name_columns(table: list[list[str]]) -> list[list[str]]:
             below = [[cell for at in (*old, *new) for cell in each[at : at + 1]] for each in table[number:]]
             table = [*([] for _ in range(number)), *below]
             break
-    return [[cell for cell in row if cell.strip()] for row in table]
+    return [[cell for cell in row if cell] for row in table]
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,10 @@ from recallwright.core.hits import Unit
 from recallwright.core.labels import Label, Target, canonical, describe, key_of, options_of
 from recallwright.core.models import EPSILON
 from recallwright.core.quotes import holds_quote, normalise
-from recallwright.core.wording import join_first, pluralize
+from recallwright.core.wording import join_first, pluralize, quoted
 from recallwright.gate.findings import Check, Finding
 from recallwright.gate.policy import Policy
 from recallwright.goldsets.edit import asked_by
-from recallwright.goldsets.formats.rows import quoted
 from recallwright.goldsets.similar import near_duplicates
 
 _CHUNK_ID = re.compile(r"(.*?)(?:#|::|[#:/_.-]*(?<![a-z])(?:chunk|passage|split)[#:/_-]?)\d+", re.IGNORECASE)
@@ -42,15 +41,7 @@ def check_queries(
 ) -> Iterator[Finding]:
     """Checks `queries`, which have their own k and floor. `homes` gives the document of each name in the index."""
     homes = homes or {}
-    same: dict[str, list[GoldQuery]] = defaultdict(list)
-    for query in queries:
-        same[asked_by(query)].append(query)
-    yield from finding(
-        "fail",
-        Check.CONTRADICTION,
-        "Contradictory labels. Remove the one that is wrong.",
-        (problem for group in same.values() for problem in _contradictions(group)),
-    )
+    yield from _against_each_other(queries)
     yield from finding(
         "fail",
         Check.UNREACHABLE,
@@ -62,21 +53,6 @@ def check_queries(
         Check.FROZEN,
         "Edited after being frozen, so a run refuses them. Undo the edit, or run `recallwright gold freeze`.",
         (query.id for query in queries if query.frozen not in (None, query.digest())),
-    )
-    yield from finding(
-        "warn",
-        Check.DUPLICATE,
-        "Duplicate queries, which count twice in every mean. Keep one of each.",
-        (_duplicate(group) for group in same.values() if len(group) > 1),
-    )
-    yield from finding(
-        "warn",
-        Check.NEAR_DUPLICATE,
-        "Near-duplicate queries. Keep one, unless the difference is what they test.",
-        (
-            join_first([f"{query.id} {quoted(query.query, 200)}" for query in group], 3)
-            for group in near_duplicates([group[0] for group in same.values()])
-        ),
     )
     yield from finding(
         "warn",
@@ -105,6 +81,33 @@ def check_queries(
             f"{name}: {pluralize(size, 'query')}"
             for name, size in sorted(sizes.items())
             if size < policy.slice_min_queries
+        ),
+    )
+
+
+def _against_each_other(queries: Sequence[GoldQuery]) -> Iterator[Finding]:
+    same: dict[str, list[GoldQuery]] = defaultdict(list)
+    for query in queries:
+        same[asked_by(query)].append(query)
+    yield from finding(
+        "fail",
+        Check.CONTRADICTION,
+        "Contradictory labels. Remove the one that is wrong.",
+        (problem for group in same.values() for problem in _contradictions(group)),
+    )
+    yield from finding(
+        "warn",
+        Check.DUPLICATE,
+        "Duplicate queries, which count twice in every mean. Keep one of each.",
+        (_duplicate(group) for group in same.values() if len(group) > 1),
+    )
+    yield from finding(
+        "warn",
+        Check.NEAR_DUPLICATE,
+        "Near-duplicate queries. Keep one, unless the difference is what they test.",
+        (
+            join_first([f"{query.id} {quoted(query.query, 200)}" for query in group], 3)
+            for group in near_duplicates([group[0] for group in same.values()])
         ),
     )
 

@@ -7,8 +7,7 @@ from recallwright.core.errors import RecallwrightError
 from recallwright.core.wording import pluralize
 from recallwright.files.reading import display_path, read_json
 from recallwright.goldsets.formats.exporting import export_gold_set
-from recallwright.goldsets.formats.importing import is_qrels
-from recallwright.goldsets.formats.trec import write_trec_run
+from recallwright.goldsets.formats.trec import is_qrels, write_trec_run
 from recallwright.runs.file import read_run, run_file
 
 

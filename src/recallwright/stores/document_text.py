@@ -1,6 +1,5 @@
 """Takes the text out of one file. A format that is not text becomes plain paragraphs under Markdown headings."""
 
-import csv
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -10,10 +9,10 @@ from typing import Any
 
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.extras import needing_extra
+from recallwright.files.delimited import Cells, delimited_rows
 
 TABLES = (".csv", ".tsv")
 _OTHER_FORMATS = (".doc", ".ppt", ".xls", ".xlsx", ".odt", ".odp", ".rtf", ".epub")
-_LONGEST_CELL = 2**30
 _SHORT_LINE = 0.7
 
 
@@ -30,26 +29,22 @@ def text_of(content: bytes, suffix: str) -> str:
 
 
 def table_rows(content: bytes) -> Iterator[list[tuple[str, str]]]:
-    """Yields each row of a CSV file that is not blank, with the column's name before each cell."""
-    text = _decoded(content)
-    csv.field_size_limit(_LONGEST_CELL)
-    first_with_cells = re.search(r"[,;\t][^\r\n]*", text)
-    delimiter = max(",;\t", key=(first_with_cells[0] if first_with_cells else "").count)
-    try:
-        reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, strict=True)
-        filled = [row for row in reader if "".join(row).strip()]
-        # A title above the header fills one cell.
-        fewest = min(2, median_high(map(_filled_cells, filled or [[]])))
-        rows = dropwhile(lambda row: _filled_cells(row) < fewest, filled)
-        header = next(rows, [])
-        for row in rows:
-            yield [(name.strip(), cell.strip()) for name, cell in zip_longest(header, row, fillvalue="")]
-    except csv.Error as error:
-        raise RecallwrightError(f"It is not valid CSV ({error}). Look for a stray quotation mark.") from None
+    """Returns each row of a CSV file that is not blank, with the column's name before each cell."""
+    header, *rows = _from_header(delimited_rows(_decoded(content), "In the table", _evenness)) or [()]
+    return (list(zip_longest(header, row, fillvalue="")) for row in rows)
 
 
-def _filled_cells(row: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+def _from_header(rows: Iterable[Cells]) -> list[Cells]:
+    """Leaves out blank rows, and a title above the header, which fills one cell."""
+    filled = [row for row in rows if any(row)]
+    fewest = min(2, median_high(sum(map(bool, row)) for row in filled or [()]))
+    return list(dropwhile(lambda row: sum(map(bool, row)) < fewest, filled))
+
+
+def _evenness(rows: list[Cells]) -> tuple[int, int]:
+    """Counts the rows that are as wide as a header of several cells."""
+    widths = list(map(len, _from_header(rows))) or [0]
+    return widths.count(widths[0]) if widths[0] > 1 else 0, widths[0]
 
 
 def _decoded(content: bytes) -> str:

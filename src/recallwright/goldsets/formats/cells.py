@@ -1,4 +1,4 @@
-"""Reads and writes labels, lists, numbers and yes or no in a cell. A ValueError gives the cause and the fix."""
+"""Reads and writes a question, labels, a list or a number in a cell. A ValueError gives the cause and the fix."""
 
 import json
 import re
@@ -8,12 +8,14 @@ from typing import Any, Self
 
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.validation import parse_json
-from recallwright.goldsets.formats.printed import read_printed
+from recallwright.goldsets.formats.headers import QUESTION, WRAPPERS, fold
+from recallwright.goldsets.formats.printed import listed, unpacked
 
 _NOTHING = {"", "-", "–", "—", "?", "n/a", "na", "none", "null", "nan", "<na>", "tbd", "todo"}
 _YES = {"true", "t", "yes", "y", "x", "1", "1.0", "✓", "✔", "wahr", "ja", "vrai", "oui", "sí", "verdadero", "是"}
 _NO = {"false", "f", "no", "n", "0", "0.0", "falsch", "nein", "faux", "non", "falso", "否"}
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!)|\d([.,]\d+)?E\+[1-9]\d")
+_QUESTION_KEYS = {"query", "input", "message", *QUESTION.split(), *WRAPPERS.split()}
 _NUMBER = re.compile(r"-?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _TOKEN = re.compile(rf'{_STRING}|“[^“”]*”|\{{(?:{_STRING}|[^{{}}"])*\}}|[^"“{{;；,，|\r\n]+|.', re.DOTALL)
@@ -47,10 +49,6 @@ def as_meant(text: str) -> str:
 
 def is_nothing(cell: str) -> bool:
     return cell.strip().casefold() in _NOTHING
-
-
-def listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
 
 
 def read_flag(cell: str) -> bool | None:
@@ -89,6 +87,19 @@ def read_json_cell(cell: str) -> Any:
     with suppress(RecallwrightError):
         return parse_json(cell, "")
     return cell or None
+
+
+def read_turns(value: Any) -> list[Any]:
+    """Unwraps a question from an object or from chat messages. Earlier questions come before it."""
+    inner = unpacked(value)
+    if isinstance(inner, list) and inner and all(isinstance(each, dict) and "content" in each for each in inner):
+        return [each["content"] for each in inner if each.get("role", each.get("type")) in ("user", "human")] or [None]
+    if not isinstance(inner, dict) or not inner:
+        return [value]
+    found = [each for key, each in inner.items() if fold(str(key)) in _QUESTION_KEYS]
+    if len(found) != 1:
+        raise ValueError("is an object in which no one key names the question. Name it with --columns query=HEADER.KEY")
+    return found if isinstance(found[0], str) else read_turns(found[0])
 
 
 def read_list(cell: str, separators: str) -> list[Any]:
@@ -168,7 +179,7 @@ def _spelt(option: Any) -> str:
 
 def _bracketed(cell: str) -> list[Any] | None:
     """Reads a printed list, or a printed object as a list of one."""
-    if (printed := read_printed(cell)) is not None:
+    if (printed := unpacked(cell)) is not cell:
         return listed(printed)
     if cell.startswith("[") and cell.endswith("]") and re.search("[;,|\n]", cell) and cell.count("[") == 1:
         raise ValueError('is not a valid list. Write it as a; b or as ["a", "b"]')

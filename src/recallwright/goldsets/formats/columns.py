@@ -1,147 +1,115 @@
-"""Works out which column, or which JSON key, holds which field."""
+"""Gives each field its columns of a table. A path, such as `inputs.question`, makes a column of what it leads to."""
 
-import re
-import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cached_property
+from typing import Any
 
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.validation import choose_from
-from recallwright.core.wording import join_first
-from recallwright.goldsets.formats.rows import quoted
-
-HEADER_WITHIN = 50
-Cells = Sequence[str]
-QUESTION = "question queries questions querytext questiontext userquery userquestion userinput searchquery q prompt"
-WRAPPERS = "inputs request vars placeholders messages"
-"""Other tools keep the question inside a column of one of these names. Any other column of questions goes first."""
-UNREAD = ""
-"""Stands in place of a field, for a column that is not read although its name is a usual one."""
-_IGNORE = "ignore"
+from recallwright.core.wording import join_first, quoted
+from recallwright.goldsets.formats.headers import IGNORE, WRAPPERS, Vocabulary, fold, stem, steps_of
+from recallwright.goldsets.formats.printed import listed, unpacked
+from recallwright.goldsets.formats.tables import Table
 
 
-def fold(header: str) -> str:
-    """`Must retrieve (ids):` and `must_retrieve` are one name."""
-    plain = unicodedata.normalize("NFKC", header).casefold()
-    return re.sub(r"(?<=\S)\s*\([^()]*\)[\s:*]*$|[\W_]", "", plain)
+@dataclass(eq=False)
+class Column:
+    header: str
+    field: str | None
+    is_settled: bool
+    """The field was chosen for this column, by the user or by its values, and not merely from its header."""
+    at: int
+    steps: Sequence[str] = ()
+    convert: Callable[[Any], Any] | None = None
+
+    def cell(self, row: Sequence[Any]) -> Any:
+        value = _reach(row[self.at], self.steps)
+        return self.convert(value) if self.convert and value else value
 
 
-@dataclass(frozen=True)
-class Vocabulary:
-    synonyms: Mapping[str, str]
-    """Holds patterns for each field's other names, folded and separated by spaces."""
-    lists: Sequence[str] = ()
-    """Fields that may spread over numbered columns, and that it would be dangerous to overlook."""
-    chosen: Mapping[str, str] = field(default_factory=dict)
-    """Holds the user's own headers, with their fields."""
+def columns_of(table: Table, vocabulary: Vocabulary, paths: Iterable[str] = ()) -> list[Column]:
+    """Makes a column of each header, and of each path that leads into one."""
+    chosen = set(map(fold, vocabulary.chosen))
 
-    def with_columns(self, options: Sequence[str]) -> "Vocabulary":
-        """Reads --columns FIELD=HEADER,..."""
-        fields = {fold(name): name for name in (*self.synonyms, _IGNORE)}
-        chosen = {}
-        for pair in (pair for option in options for pair in re.split(r",(?=[^,=]*=)", option)):
-            name, _, header = (part.strip() for part in pair.partition("="))
-            if fold(name) not in fields and fold(header) in fields:
-                name, header = header, name
-            if not header or not name:
-                raise RecallwrightError(f"--columns {pair} is not FIELD=HEADER. For example: --columns query=Frage")
-            if fold(name) not in fields:
-                raise RecallwrightError(f"--columns: {name} is not a field. {choose_from(name, fields.values())}")
-            chosen[header] = fields[fold(name)]
-        return Vocabulary(self.synonyms, self.lists, chosen)
+    def column(header: str, at: int, steps: Sequence[str] = ()) -> Column:
+        return Column(header, vocabulary.field_of(header), bool(chosen & {fold(header), stem(header)}), at, steps)
 
-    @cached_property
-    def _usual(self) -> re.Pattern[str]:
-        free = {name: others for name, others in self.synonyms.items() if others and name not in self.chosen.values()}
-        return re.compile("|".join(f"(?P<{name}>{others.replace(' ', '|')})" for name, others in free.items()))
+    columns = [column(header, at) for at, header in enumerate(table.headers) if header]
+    starts = {fold(each.header): each.at for each in columns}
+    for path in {fold(path): path for path in (*paths, *vocabulary.chosen) if fold(path) not in starts}.values():
+        steps = steps_of(path)
+        cuts = [cut for cut in range(1, len(steps)) if fold("".join(steps[:cut])) in starts]
+        columns += [column(path, starts[fold("".join(steps[:cut]))], steps[cut:]) for cut in cuts[:1]]
+        if not cuts and path in vocabulary.chosen:
+            raise RecallwrightError(f"{table.name} has no column {quoted(path)}. {choose_from(path, table.headers)}")
+    return columns
 
-    @cached_property
-    def _named(self) -> dict[str, str]:
-        """Holds the fields' own names, the columns inside which --columns names the question, and the chosen ones."""
-        own = {fold(name): name for name in self.synonyms if name not in (*self.chosen.values(), "vars")}
-        holders = {_outermost(path): name for path, name in self.chosen.items() if name == "query"}
-        return own | holders | {fold(header) or header: name for header, name in self.chosen.items()}
 
-    def field_of(self, header: str) -> str | None:
-        folded = fold(header) or header.strip()
-        # promptfoo's __expected and pandas' __index_level_0__ are instructions to those tools.
-        if header.startswith("__") and header not in self.chosen:
-            return None
-        for name in dict.fromkeys((folded, folded.rstrip("0123456789"))):
-            usual = self._usual.fullmatch(name)
-            found = self._named.get(name, usual.lastgroup if usual else None)
-            if found is not None and (name == folded or found in self.lists):
-                return found or None
-        return None
-
-    def score(self, cells: Sequence[str]) -> int:
-        """Says how much a row looks like the header."""
-        fields = {self.field_of(cell) for cell in cells if 0 < len(cell) < 200} - {None}
-        return len(fields) if "query" in fields else 0
-
-    def lay_out(self, headers: Sequence[str], place: str) -> tuple[dict[str, list[int]], list[str]]:
-        """Returns the columns of each field, and notes on what was and was not read."""
-        present = {fold(header) or header for header in headers}
-        for header in self.chosen:
-            if (fold(header) or header) not in present:
-                raise RecallwrightError(f"{place} has no column {quoted(header)}. {choose_from(header, headers)}")
-        if not self.score(headers):
-            raise RecallwrightError(
-                f"{place} has no column of questions: it has {_listing(list(filter(None, headers))) or 'nothing'}. "
-                "Give it a header with one named query, or say which it is with --columns query=HEADER."
-            )
-        found: dict[str, list[int]] = defaultdict(list)
-        for position, header in enumerate(headers):
-            found[self.field_of(header) or _IGNORE].append(position)
-        positions = {name: self._choose(name, each, headers, place) for name, each in found.items() if name != _IGNORE}
-        # promptfoo keeps the question inside `vars`. Beside a column of questions, they are the query's own.
-        if "vars" in self.synonyms and "vars" in self._unread(headers, positions):
-            positions.setdefault("vars", [headers.index("vars")])
-        return positions, list(self._notes(headers, positions, place))
-
-    def _choose(self, name: str, candidates: list[int], headers: Sequence[str], place: str) -> list[int]:
-        if name in (*self.lists, "grade") and name in self.chosen.values():
-            return candidates
-        stems = {at: fold(headers[at]).rstrip("0123456789") for at in candidates}
-        merits = {
-            at: (headers[at] in self.chosen, stem == fold(name), stem not in WRAPPERS.split())
-            for at, stem in stems.items()
-        }
-        best = [at for at in candidates if merits[at] == max(merits.values())]
-        if len(best) == 1 or (name in self.lists and len({stems[at] for at in best}) == 1):
-            return best
+def lay_out(table: Table, columns: Sequence[Column], vocabulary: Vocabulary) -> dict[str, list[Column]]:
+    """Returns the columns of each field, and adds to the table's notes what is and is not read."""
+    found: dict[str, list[Column]] = defaultdict(list)
+    for column in columns:
+        if column.field and column.field != IGNORE:
+            found[column.field].append(column)
+    if "query" not in found:
         raise RecallwrightError(
-            f"{place}: {' and '.join(quoted(headers[at]) for at in best)} could each be {name}. "
-            f"Rename one, or choose with --columns {name}=HEADER."
+            f"{table.name} has no column of questions: it has {_listing(columns) or 'nothing'}. "
+            "Give it a header with one named query, or say which it is with --columns query=HEADER."
         )
-
-    def _unread(self, headers: Sequence[str], positions: Mapping[str, list[int]]) -> list[str]:
-        used = [headers[at] for each in positions.values() for at in each]
-        read = {*map(fold, used), *(_outermost(header) for header in used if header in self.chosen)}
-        return [each for each in headers if each and fold(each) not in read and self.field_of(each) != _IGNORE]
-
-    def _notes(self, headers: Sequence[str], positions: Mapping[str, list[int]], place: str) -> Iterator[str]:
-        read = [(headers[at], name) for name, each in positions.items() for at in each]
-        if renamed := [f"{quoted(header)} as {name}" for header, name in read if fold(header) != fold(name)]:
-            yield f"read {join_first(renamed, 20)}"
-        missing = {fold(name): name for name in self.lists if len(name) > 8}
-        for header in (unread := self._unread(headers, positions)):
-            close = get_close_matches(fold(header), missing, n=1, cutoff=0.85)
-            if close and missing[close[0]] not in positions and header not in self.chosen:
-                raise RecallwrightError(
-                    f"{place}: {quoted(header)} is not a field. Did you mean {missing[close[0]]}? "
-                    f"Rename it, or leave it out with --columns {_IGNORE}=HEADER."
-                )
-        if unread:
-            yield f"not read (map them with --columns FIELD=HEADER): {_listing(unread)}"
+    layout = {name: _best(name, each, name in vocabulary.lists, table.name) for name, each in found.items()}
+    used = {column.at for each in layout.values() for column in each}
+    unread = [column for column in columns if not (column.at in used or column.steps or column.field == IGNORE)]
+    # promptfoo keeps the question inside `vars`. Beside a column of questions, they are the query's own.
+    if "vars" in vocabulary.synonyms.keys() - layout and (own := [each for each in unread if each.header == "vars"]):
+        layout["vars"] = [unread.pop(unread.index(own[0]))]
+    _account_for(table, layout, unread, vocabulary)
+    return layout
 
 
-def _outermost(path: str) -> str:
-    return fold(re.split(r"[.\[]", path)[0])
+def _account_for(table: Table, layout: dict[str, list[Column]], unread: list[Column], vocabulary: Vocabulary) -> None:
+    """Notes what is and is not read, and refuses a header that is probably a misspelt list of labels."""
+    lists = {fold(name): name for name in vocabulary.lists if len(name) > 8}
+    for header in (column.header for column in unread):
+        if (close := get_close_matches(fold(header), lists, n=1, cutoff=0.85)) and lists[close[0]] not in layout:
+            raise RecallwrightError(
+                f"{table.name}: {quoted(header)} is not a field. Did you mean {lists[close[0]]}? "
+                "Rename it, or leave it out with --columns ignore=HEADER."
+            )
+    read = [(column.header, name) for name, each in layout.items() for column in each]
+    if renamed := [f"{quoted(header)} as {name}" for header, name in read if fold(header) != fold(name)]:
+        table.notes.append(f"read {join_first(renamed, 20)}")
+    if unread:
+        table.notes.append(f"not read (map them with --columns FIELD=HEADER): {_listing(unread)}")
 
 
-def _listing(headers: Sequence[str]) -> str:
-    return join_first(list(map(quoted, headers)), 20)
+def _best(name: str, columns: list[Column], is_list: bool, place: str) -> list[Column]:
+    merits = [(c.is_settled, stem(c.header) == fold(name), stem(c.header) not in WRAPPERS.split()) for c in columns]
+    best = [column for column, merit in zip(columns, merits, strict=True) if merit == max(merits)]
+    is_numbered = is_list and len({stem(column.header) for column in best}) == 1
+    if len(best) == 1 or is_numbered or (best[0].is_settled and (is_list or name == "grade")):
+        return best
+    raise RecallwrightError(
+        f"{place}: {' and '.join(quoted(column.header) for column in best)} could each be {name}. "
+        f"Rename one, or choose with --columns {name}=HEADER."
+    )
+
+
+def _listing(columns: Sequence[Column]) -> str:
+    return join_first([quoted(column.header) for column in columns], 20)
+
+
+def _reach(value: Any, steps: Sequence[str]) -> Any:
+    """Follows the steps. A key that meets a list is looked up in each of its items, and a number picks one."""
+    if not steps:
+        return value
+    value, step = unpacked(value), steps[0]
+    if isinstance(value, dict):
+        return _reach(next((inner for key, inner in value.items() if fold(str(key)) == fold(step)), None), steps[1:])
+    if not isinstance(value, list):
+        return None
+    if step.isdecimal():
+        return _reach(value[int(step)], steps[1:]) if int(step) < len(value) else None
+    reached = (_reach(item, steps) for item in value if not isinstance(item, list))
+    return [each for item in reached for each in listed(item) if each is not None]

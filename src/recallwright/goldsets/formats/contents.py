@@ -2,20 +2,25 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
+from itertools import islice
 from typing import Any, Literal
 
 from recallwright.goldsets.formats import cells
-from recallwright.goldsets.formats.columns import fold
+from recallwright.goldsets.formats.columns import Column, columns_of
 from recallwright.goldsets.formats.gold_table import KEYWORDS, LABELS, WANTED
-from recallwright.goldsets.formats.printed import unpacked
+from recallwright.goldsets.formats.grading import ROLE_WORDS
+from recallwright.goldsets.formats.headers import Vocabulary, fold, stem
+from recallwright.goldsets.formats.printed import listed, unpacked
 from recallwright.goldsets.formats.tables import Table
 from recallwright.goldsets.plausible import is_code, is_sentence
 
 Kind = Literal["numbers", "objects", "files", "ids", "words", "phrases", "sentences", "other"]
 _SAMPLE = 1_000
+_PAGES = re.compile(r"(pages?|pp?\.?)?(\d|\.0|[,;\s])+", re.IGNORECASE)
 _SAYS_DOCUMENTS = re.compile(rf"{WANTED}..+|doc.*|.*(docs|ids?|retrieve)|sources|retrievalgt|qrels|must|should|mustnot")
 
 
@@ -25,16 +30,15 @@ class Claim(IntEnum):
     NONE, DOUBTFUL, BY_VALUES, PASSAGES, DOCUMENTS, WANTED_DOCUMENTS, OWN_NAME = range(7)
 
 
-@dataclass(frozen=True)
-class Column:
-    header: str
+@dataclass(eq=False, kw_only=True)
+class Sample(Column):
     values: list[Any]
     """Holds the first values that are not blank."""
 
     @cached_property
     def name(self) -> str:
         """Folds the header, or the last key of a path, and leaves out the number of a numbered column."""
-        return fold(re.sub(r".*\.(?=\w)", "", self.header)).rstrip("0123456789")
+        return stem(re.sub(r".*\.(?=\w)", "", self.header))
 
     @cached_property
     def has_lists(self) -> bool:
@@ -42,7 +46,7 @@ class Column:
 
     @cached_property
     def items(self) -> list[Any]:
-        return [item for value in map(unpacked, self.values) for item in cells.listed(value)]
+        return [item for value in map(unpacked, self.values) for item in listed(value)]
 
     @cached_property
     def numbers(self) -> list[float]:
@@ -57,6 +61,24 @@ class Column:
         if kinds["files"] + kinds["ids"] < 0.8 * kinds.total():
             del kinds["files"], kinds["ids"]
         return kinds.most_common(1)[0][0]
+
+    @property
+    def keys(self) -> list[str]:
+        objects = (value for value in map(unpacked, self.values) if isinstance(value, dict))
+        return list(dict.fromkeys(str(key) for each in objects for key in each))
+
+    def are_all(self, pattern: str) -> bool:
+        return all(re.fullmatch(pattern, str(value)) for value in self.values)
+
+    @property
+    def has_pages(self) -> bool:
+        return sum(bool(_PAGES.fullmatch(str(item))) for item in self.items) * 2 >= len(self.items)
+
+    @property
+    def has_grades(self) -> bool:
+        """Says whether most values are judgements. A fraction is more likely a search engine's score."""
+        judged = len(self.numbers) + sum(fold(str(item)) in ROLE_WORDS for item in self.items)
+        return judged * 2 > len(self.items) and all(map(float.is_integer, self.numbers))
 
     @property
     def has_passages(self) -> bool:
@@ -102,10 +124,9 @@ def _kind_of(item: Any) -> Kind:
     return "words" if re.fullmatch(r"[^\W\d_]{2,}|[A-Z_]+|[\W\d]*", first) else "ids"
 
 
-def columns_of(table: Table) -> list[Column]:
-    columns = [Column(header, []) for header in table.headers]
-    for _, row in table.rows:
-        for column, cell in zip(columns, row, strict=True):
-            if len(column.values) < _SAMPLE and cell != [] and not cells.is_nothing(str(cell)):
-                column.values.append(cell)
-    return [column for column in columns if column.header]
+def samples_of(table: Table, vocabulary: Vocabulary, paths: Iterable[str] = ()) -> list[Sample]:
+    def values(column: Column) -> list[Any]:
+        given = (column.cell(row) for _, row in table.rows)
+        return list(islice((cell for cell in given if cell != [] and not cells.is_nothing(str(cell))), _SAMPLE))
+
+    return [Sample(**vars(column), values=values(column)) for column in columns_of(table, vocabulary, paths)]

@@ -5,10 +5,10 @@ from pathlib import Path
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.validation import choose_from
 from recallwright.core.wording import pluralize
+from recallwright.files.delimited import write_delimited
 from recallwright.files.reading import display_path
 from recallwright.goldsets.file import read_gold_set
 from recallwright.goldsets.formats.gold_table import table_of
-from recallwright.goldsets.formats.tables import write_delimited
 from recallwright.goldsets.formats.trec import write_qrels
 
 _FORMATS = ("csv", "tsv", "xlsx", "trec")

@@ -3,25 +3,27 @@
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.gold import GoldSet
-from recallwright.core.wording import pluralize
+from recallwright.core.wording import join_first, pluralize, quoted
 from recallwright.goldsets.formats import cells
-from recallwright.goldsets.formats.columns import QUESTION, WRAPPERS, Vocabulary
-from recallwright.goldsets.formats.grading import Reading, graded
-from recallwright.goldsets.formats.judgements import PAGE, UNRATED, Judgement, judgements_in, pages_in, texts_in
-from recallwright.goldsets.formats.nested import turns_in, wrapped_if_needed
-from recallwright.goldsets.formats.printed import unpacked
-from recallwright.goldsets.formats.rows import ALIASES, ROLES, Imported, Row, quoted, row_from
-from recallwright.goldsets.formats.tables import Record, Records
+from recallwright.goldsets.formats.columns import Column, lay_out
+from recallwright.goldsets.formats.grading import Reading, graded, take_judgements
+from recallwright.goldsets.formats.headers import QUESTION, WRAPPERS, Vocabulary, fold
+from recallwright.goldsets.formats.judgements import PAGE, Judgement, judgements_in, pages_in, texts_in
+from recallwright.goldsets.formats.names import Names
+from recallwright.goldsets.formats.printed import listed, unpacked
+from recallwright.goldsets.formats.rows import ALIASES, ROLES, Imported, Row, row_from
+from recallwright.goldsets.formats.tables import Table
 
 LABELS = tuple(ALIASES[role] for role in ROLES)
 _SEPARATORS = {"tags": ";；,，", "history": "", "answerContains": ""}
 _JSON = ("vars", "grades", "quarantine", "generated", "labelled", "meta", "goldSet")
+_FILLS = {"grade": (*LABELS, "grades"), "quote": LABELS[:1], "passage": LABELS[:1]}
 _ALWAYS = ("id", "query", *LABELS[:3], "noAnswer", "tags")
 _PROBLEMS_SHOWN = 8
 _LONGEST_HISTORY = 50
@@ -44,7 +46,7 @@ VOCABULARY = Vocabulary(
         "notRelevant": "",
         "quote": "quotation expectedquote",
         "passage": "",
-        "page": f"{WANTED}?(page|{PAGE.replace(' ', '|')})",
+        "page": f"{WANTED}?({PAGE.replace(' ', '|')})",
         "grade": "relevance relevant rating judgment judgement role labeltype",
         "noAnswer": "(is)?unanswerable",
         "answerable": "isanswerable hasanswer",
@@ -60,55 +62,39 @@ VOCABULARY = Vocabulary(
     },
     lists=(*LABELS, "tags", "answerContains"),
 )
-_ITEMS: dict[str, Callable[[Any], list[Any]]] = {
-    **dict.fromkeys(LABELS, lambda value: list(judgements_in(cells.listed(value)))),
+_ITEMS: dict[str, Callable[[Any], Iterable[Any]]] = {
+    **dict.fromkeys(LABELS, judgements_in),
     **dict.fromkeys(("quote", "passage"), texts_in),
-    **dict.fromkeys(("tags", "answerContains"), cells.listed),
-    "grade": lambda value: cells.listed(unpacked(value)),
+    **dict.fromkeys(("tags", "answerContains"), listed),
+    "grade": lambda value: listed(unpacked(value)),
     "page": pages_in,
 }
 """Splits the value of each field that may have several into its items."""
 
 
-def read_records(records: Records, reading: Reading, typed: bool = False) -> Imported:
-    """Reads records as rows. `typed` ones come from JSON, where a string is not a stand-in for other values."""
-    readers: dict[str, Callable[[str], Any]] = {
-        **dict.fromkeys(LABELS, partial(cells.read_labels, commas=reading.commas)),
-        **{name: partial(cells.read_list, separators=each) for name, each in _SEPARATORS.items()},
-        **dict.fromkeys(("k", "maxRank", "count", "turn"), cells.read_whole),
-        **dict.fromkeys(() if typed else _JSON, cells.read_json_cell),
-        "floor": cells.read_share,
-        **dict.fromkeys(("noAnswer", "answerable"), cells.read_flag),
-    }
+def read_rows(table: Table, columns: Sequence[Column], reading: Reading) -> Imported:
+    reader = _Reader(table, lay_out(table, columns, VOCABULARY), reading)
     rows: list[Row] = []
     problems: list[str] = []
     settings: dict[str, Any] = {}
     conversations: dict[str, list[tuple[int, Row]]] = defaultdict(list)
-    left: Counter[tuple[str, str]] = Counter()
-    for place, record in records.rows:
+    for place, values in table.rows:
         try:
-            data = _read_cells(record, readers, place, reading.unwrap)
+            data = reader.fields_in(values, place)
             if isinstance(found := data.pop("goldSet", None), dict):
                 settings |= found
-            if not data.pop("answerable", True):
-                data["noAnswer"] = True
             conversation, turn = data.pop("conversationId", None), data.pop("turn", None)
-            _place_labels(data, reading, place, left)
             rows.append(row_from(data, place))
             if conversation is not None:
                 conversations[str(conversation)].append((turn if isinstance(turn, int) else 0, rows[-1]))
-        except RecallwrightError as error:
-            problems.append(str(error))
+        except (RecallwrightError, ValueError) as error:
+            problems.append(str(error) if isinstance(error, RecallwrightError) else f"{place}: {error}.")
     if problems:
         more = [f"... and {len(problems) - _PROBLEMS_SHOWN:,} more."] if len(problems) > _PROBLEMS_SHOWN else []
-        raise RecallwrightError("\n".join([*problems[:_PROBLEMS_SHOWN], *more]))
+        raise RecallwrightError("\n".join([*problems[:_PROBLEMS_SHOWN], *more]).replace("?.", "?"))
     for turns in conversations.values():
         _add_history(turns)
-    columns = records.fields
-    fields = {name for name, alias in ALIASES.items() if alias in columns}
-    placed = (*ROLES, "grades") if "grade" in columns else ROLES[:1] if columns & {"quote", "passage"} else ()
-    notes = [f"not imported: {pluralize(number, noun)} {why}" for (noun, why), number in left.items() if number]
-    return Imported(rows, frozenset({*fields, *placed}), settings, [*records.notes, *notes])
+    return Imported(rows, reader.places(), settings, reader.notes())
 
 
 def _add_history(turns: list[tuple[int, Row]]) -> None:
@@ -121,70 +107,73 @@ def _add_history(turns: list[tuple[int, Row]]) -> None:
             row.given.setdefault("history", tuple(asked[-_LONGEST_HISTORY - 1 : -1]))
 
 
-def _read_cells(record: Record, readers: dict[str, Callable[[str], Any]], place: str, unwrap: bool) -> dict[str, Any]:
-    data: dict[str, Any] = {"grade": []} if "grade" in record else {}
-    for name, cell in ((name, cell) for name, values in record.items() for cell in values):
-        value = cell
-        try:
-            if isinstance(cell, str) and (name != "meta" or name in readers):
-                value = readers.get(name, str)(cells.intact(cell)) if cell else None
-            if value is None:
-                continue
-            if name in ("query", "quote", "passage") and re.fullmatch(r"file://\S+", str(value)):
-                raise ValueError("stands for the contents of a file. Put the text itself here")
-            if name in _ITEMS:
-                data.setdefault(name, []).extend(_ITEMS[name](value))
-            elif name == "query" and unwrap:
-                *earlier, data[name] = turns_in(value)
-                data.setdefault("history", earlier)
-            else:
-                data[name] = value
-        except (ValueError, RecursionError) as error:
-            shown = cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False, default=str)
-            raise RecallwrightError(
-                f"{place}: {name} {quoted(shown)} {str(error).rstrip('.')}.".replace("?.", "?")
-            ) from None
-    return data
+class _Reader:
+    def __init__(self, table: Table, layout: dict[str, list[Column]], reading: Reading) -> None:
+        self.table, self.layout, self.reading = table, layout, reading
+        self.parsers: dict[str, Callable[[str], Any]] = {
+            **dict.fromkeys(LABELS, partial(cells.read_labels, commas=reading.commas)),
+            **{name: partial(cells.read_list, separators=each) for name, each in _SEPARATORS.items()},
+            **dict.fromkeys(("k", "maxRank", "count", "turn"), cells.read_whole),
+            **dict.fromkeys(_JSON, cells.read_json_cell),
+            "floor": cells.read_share,
+            **dict.fromkeys(("noAnswer", "answerable"), cells.read_flag),
+        }
+        labels = (column.cell(row) for role in LABELS for column in layout.get(role, ()) for _, row in table.rows)
+        names = [str(name) for cell in labels if cell for name in listed(unpacked(cell))]
+        self.names = Names(names, reading.is_trusted, is_ours="mustretrieve" in map(fold, table.headers))
+        self.left: Counter[tuple[str, str]] = Counter()
 
+    def fields_in(self, values: Sequence[Any], place: str) -> dict[str, Any]:
+        """Reads a row into the fields of a query. A ValueError gives the cause and the fix."""
+        data: dict[str, Any] = {"grade": []} if "grade" in self.layout else {}
+        for name, cell in ((name, column.cell(values)) for name, each in self.layout.items() for column in each):
+            try:
+                self._add(data, name, cell)
+            except (ValueError, RecursionError) as error:
+                shown = cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False, default=str)
+                raise ValueError(f"{name} {quoted(shown)} {error}") from None
+        if not data.pop("answerable", True):
+            data["noAnswer"] = True
+        placed = graded(self._meant(take_judgements(data, self.left), LABELS[0], place), self.reading.min_grade)
+        data["grades"] = placed.get("grades") or data.get("grades")
+        for role in LABELS:
+            data[role] = [*placed.get(role, ()), *(label for label, _ in self._meant(data.get(role, ()), role, place))]
+        return data
 
-def _place_labels(data: dict[str, Any], reading: Reading, place: str, left: Counter[tuple[str, str]]) -> None:
-    """Turns the row's documents, texts, pages and grades into labels. `left` counts what makes none."""
-    texts = [(kind, text) for kind in ("quote", "passage") for text in data.pop(kind, ())]
-    pages = [("page", page) for page in data.pop("page", ())]
-    judged: list[Judgement] = data.pop("mustRetrieve", [])
-    left["page number", "beside a quote or passage, which says more"] += len(pages) if texts else 0
-    if texts or (pages and judged):
-        judged = _narrowed(judged, texts or pages, place)
-    if "grade" in data:
-        judged = _with_grades(judged, data.pop("grade"), place)
-    left["document", "that nobody rated"] += sum(grade is UNRATED for _, grade in judged)
-    placed = graded([each for each in judged if each.grade is not UNRATED], reading, place)
-    data["grades"] = placed.pop("grades", None) or data.get("grades")
-    for role in LABELS:
-        data[role] = [*placed.get(role, ()), *(each.label for each in data.get(role, ()))]
+    def _add(self, data: dict[str, Any], name: str, value: Any) -> None:
+        if isinstance(value, str) and not (self.table.is_typed and name in _JSON):
+            value = self.parsers.get(name, str)(cells.intact(value)) if value else None
+        if name in ("query", "quote", "passage") and re.fullmatch(r"file://\S+", str(value)):
+            raise ValueError("stands for the contents of a file. Put the text itself here")
+        if name in _ITEMS and value is not None:
+            if ... in listed(unpacked(value)):
+                raise ValueError('was cut short with "..." when it was printed. Export the table as JSON Lines')
+            data.setdefault(name, []).extend(_ITEMS[name](value))
+        elif name == "query" and not self.table.is_exact:
+            *earlier, data[name] = cells.read_turns(value)
+            data.setdefault("history", earlier)
+        elif value is not None:
+            data[name] = value
 
+    def _meant(self, judged: Iterable[Judgement], role: str, place: str) -> Iterator[Judgement]:
+        """Checks each label, and reads it as it was meant."""
+        for given, grades in judged:
+            [[label]] = row_from({role: [given]}, place).given.values()
+            yield from (
+                Judgement(each, grades) for each in ([label] if self.table.is_exact else self.names.meant(label))
+            )
 
-def _with_grades(judged: list[Judgement], grades: list[Any], place: str) -> list[Judgement]:
-    """Gives each label the grade in the same position, or else all the grades of the row, one from each judge."""
-    if len(grades) < 2 or len(judged) < 2:
-        grades = [[grade for grade in grades if grade is not None] or None] * len(judged)
-    if len(grades) != len(judged):
-        raise RecallwrightError(f"{place} has {len(judged)} documents and {len(grades)} grades. Give each one grade.")
-    given = (UNRATED if grade is None else grade for grade in grades)
-    return [Judgement(label, grade if own is None else own) for (label, own), grade in zip(judged, given, strict=True)]
+    def places(self) -> frozenset[str]:
+        """Lists the fields that the table has a place for. A gold set has one also for those that it does not use."""
+        filled = {each for name in self.layout for each in _FILLS.get(name, [name])}
+        return frozenset(name for name, key in ALIASES.items() if key in filled or "formatVersion" in self.table.around)
 
-
-def _narrowed(documents: list[Judgement], parts: list[tuple[str, Any]], place: str) -> list[Judgement]:
-    """Pairs each quote, passage or page with the row's one document, or with the document in the same position."""
-    if not documents:
-        return [Judgement({kind: value}) for kind, value in parts]
-    if len(documents) not in (1, len(parts)) or not all(isinstance(each.label, str | int) for each in documents):
-        raise RecallwrightError(
-            f"{place} has a {parts[0][0]} and several documents. Give each document a row of its own, "
-            "or leave a column out with --columns ignore=HEADER."
-        )
-    pairs = zip(documents * (len(parts) // len(documents)), parts, strict=True)
-    return [Judgement({"document": name, kind: value}, grade) for (name, grade), (kind, value) in pairs]
+    def notes(self) -> list[str]:
+        return [
+            *self.table.notes,
+            *(f"not imported: {pluralize(number, noun)} {why}" for (noun, why), number in self.left.items() if number),
+            *(f"{how}: {join_first(list(dict.fromkeys(names)))}" for how, names in self.names.said.items()),
+        ]
 
 
 def table_of(gold: GoldSet) -> list[list[str]]:
@@ -201,8 +190,9 @@ def table_of(gold: GoldSet) -> list[list[str]]:
 def _cell(name: str, value: Any) -> str:
     if value is None:
         return ""
-    if name == "query":
-        value = wrapped_if_needed(value)
+    if name == "query" and unpacked(value) is not value:
+        # A question that is itself JSON would be taken for a wrapper, so it gets one.
+        value = {"query": value}
     if name in LABELS:
         return cells.write_labels(value)
     if name in _SEPARATORS:

@@ -3,30 +3,28 @@
 from typing import Any
 
 from recallwright.core.errors import RecallwrightError
-from recallwright.core.wording import join_first
+from recallwright.core.gold import FORMAT_VERSION
+from recallwright.core.validation import check_format_version
+from recallwright.core.wording import join_first, quoted
 from recallwright.files.text import json_entries
-from recallwright.goldsets.formats.columns import QUESTION, Vocabulary, fold
-from recallwright.goldsets.formats.rows import quoted
+from recallwright.goldsets.formats.headers import Vocabulary
 
 Entries = list[tuple[str, Any]]
 Found = tuple[Entries, dict[str, Any]]
 """Holds the entries, each with its place, and the keys around them."""
 _DEEPEST_GROUP = 3
-_COLUMNS = ("query", *QUESTION.split())
-"""An object under one of these names is a column of questions by their ids, and wraps no single question."""
 
 
 def entries_in(data: Any, vocabulary: Vocabulary, name: str) -> Found:
+    check_format_version(data, FORMAT_VERSION, name)
     if isinstance(data, list):
         return json_entries(data, name), {}
-    if not isinstance(data, dict):
-        return [(name, data)], {}
-    for shape in (_single, _split, _listed, _by_column, _keyed):
-        if found := shape(data, vocabulary, name):
-            return found
-    raise RecallwrightError(
-        f'{name} holds no questions. Write it as a list: [{{"query": "...", "mustRetrieve": ["..."]}}]'
-    )
+    # An object with a question of its own is one entry.
+    if isinstance(data, dict) and not vocabulary.score([key for key in data if isinstance(data[key], str)]):
+        for shape in (_split, _listed, _by_column, _keyed):
+            if found := shape(data, vocabulary, name):
+                return found
+    return [(name, data)], {}
 
 
 def _is_entry(value: Any, vocabulary: Vocabulary) -> bool:
@@ -95,23 +93,6 @@ def _by_column(data: dict[str, Any], vocabulary: Vocabulary, name: str) -> Found
         ({"id": key} if has_ids else {}) | {field: column.get(key) for field, column in columns.items()} for key in keys
     ]
     return json_entries(rows, name), _without(data, columns)
-
-
-def _single(data: dict[str, Any], vocabulary: Vocabulary, name: str) -> Found | None:
-    """Reads one entry, as in JSON Lines of one line."""
-
-    def asks(value: Any) -> bool:
-        if isinstance(value, list):
-            return any(isinstance(each, dict) and "role" in each and "content" in each for each in value)
-        return isinstance(value, str)
-
-    if len(data) > 1 and all(_is_entry(value, vocabulary) for value in data.values()):
-        return None
-    for key, value in data.items():
-        wraps = isinstance(value, dict) and not all(map(str.isdecimal, value))
-        if vocabulary.field_of(key) == "query" and (asks(value) or (wraps and fold(key) not in _COLUMNS)):
-            return [(name, data)], {}
-    return None
 
 
 def _keyed(data: dict[str, Any], vocabulary: Vocabulary, name: str) -> Found | None:

@@ -1,10 +1,9 @@
 """Describes the layouts of other tools whose columns would be misread by their names alone."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from typing import Any, NamedTuple
 
-from recallwright.goldsets.formats.columns import UNREAD
 from recallwright.goldsets.formats.printed import unpacked
 
 _CITATION = re.compile(r"\[([^\[\]#]+\.\w{2,4})(?:#page=(\d+))?\]")
@@ -21,28 +20,28 @@ def _cited(answer: Any) -> list[Any]:
 
 
 class Known(NamedTuple):
-    tool: str
     marks: str
     """Lists the folded headers that identify the layout. Of those that bars separate, one is enough."""
-    fields: Mapping[str, str]
+    fields: Mapping[str, str | None]
     """Gives the field of each column that is not read as usual. The layout holds if the first has values."""
     convert: Callable[[Any], Any] | None = None
     """Works the labels out of each cell of that first column."""
 
+    def fits(self, headers: Set[str], values: list[Any]) -> bool:
+        is_marked = all(headers & set(mark.split("|")) for mark in self.marks.split())
+        return is_marked and any(map(self.convert or bool, values))
 
-KNOWN = (
-    Known(
-        "DeepEval",
-        "input expectedoutput|actualoutput|sourcefile",
-        {"context": "passage", "sourcefile": UNREAD},
-        _passages,
+
+KNOWN = {
+    "DeepEval": Known(
+        "input expectedoutput|actualoutput|sourcefile", {"context": "passage", "sourcefile": None}, _passages
     ),
-    Known("Ragas 0.1", "question evolutiontype", {"contexts": "passage"}),
-    Known("MLflow", "question chunk|retrieveddocids", {"source": "mustRetrieve"}),
-    Known("Quepid", "querytext casename|snapshotname", {"caseid": UNREAD}),
-    Known("Quepid", "querytext docid", {"judgements.rating": "grade"}),
-    Known("Chroma", "question corpusid", {"references": "quote"}),
-    Known("Azure", "question", {"truth": "mustRetrieve"}, _cited),
-)
+    "Ragas 0.1": Known("question evolutiontype", {"contexts": "passage"}),
+    "MLflow": Known("question chunk|retrieveddocids", {"source": "mustRetrieve"}),
+    "Quepid's details": Known("querytext casename|snapshotname", {"caseid": None}),
+    "Quepid's book": Known("querytext docid", {"judgements.rating": "grade"}),
+    "Chroma": Known("question corpusid", {"references": "quote"}),
+    "Azure": Known("question", {"truth": "mustRetrieve"}, _cited),
+}.values()
 QUEPID_BOOK = (["query", "docid"], ["querytext", "docid"])
 """These headers are followed by a column for each judge, under the judge's name, with ratings such as 3.0."""

@@ -9,9 +9,9 @@ from recallwright.core.errors import RecallwrightError
 from recallwright.core.gold import GoldQuery, GoldSet, QueuedQuestion, is_from_init
 from recallwright.core.labels import describe, key_of, options_of
 from recallwright.core.validation import validate
-from recallwright.core.wording import join_first, pluralize
+from recallwright.core.wording import join_first, pluralize, quoted
 from recallwright.goldsets.edit import asked_by, derive_id, enqueue, put_queries, question_key, with_queue
-from recallwright.goldsets.formats.rows import ALIASES, CUMULATIVE, ROLES, Imported, Row, fields_of, join_rows, quoted
+from recallwright.goldsets.formats.rows import ALIASES, CUMULATIVE, ROLES, Imported, Row, fields_of, join_rows
 
 _LISTED = 20
 _COUNTED = ("added", "changed", "unchanged", "removed", "queued")

@@ -2,14 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 
 from recallwright.core.labels import AnyOf, Label, Target, describe
-from recallwright.core.wording import join_first
+from recallwright.core.wording import quoted
 from recallwright.goldsets.formats.cells import is_nothing
-from recallwright.goldsets.formats.rows import ROLES, Imported, quoted
 
+_EITHER = 'read as "either one is enough" (if each is needed, separate them with ;)'
 _FILE = r"[^+&]+?\.(?:pdf|mdx?|txt|rst|html?|docx?|pptx?|xlsx?|csv)"
 _WITH_PAGE = re.compile(rf"({_FILE})[\s,:(]+(?:p\.?|pg\.?|page)\s*(\d{{1,6}})\)?", re.IGNORECASE)
 _AND = r"\s*[+&]\s*| and "
@@ -20,32 +19,24 @@ _NO_NAME = re.compile(
 )
 
 
-def with_names_mended(imported: Imported, is_trusted: Callable[[str], bool], is_ours: bool) -> Imported:
-    """Reads each name as it was meant, and says so. In a file with our headers, `n/a` in a list is a name."""
-    names = [each for row in imported.rows for role in ROLES for each in row.given.get(role, ())]
-    # Where most names end in a slash, they are the addresses of pages.
-    has_addresses = sum(isinstance(name, str) and name.endswith("/") for name in names) * 2 > len(names)
-    said: dict[str, list[str]] = defaultdict(list)
+class Names:
+    def __init__(self, names: Sequence[str], is_trusted: Callable[[str], bool], is_ours: bool) -> None:
+        """`names` are all that the file has. Under our own headers, `n/a` in a list is a name."""
+        self._is_trusted, self._is_ours = is_trusted, is_ours
+        # Where most names end in a slash, they are the addresses of pages.
+        self._has_addresses = sum(name.endswith("/") for name in names) * 2 > len(names)
+        self.said: dict[str, list[str]] = defaultdict(list)
+        """Holds, for each way of reading a name, the names that were read so."""
 
-    def meant(label: Label) -> list[Label]:
-        if isinstance(label, AnyOf) and not is_ours:
-            said['read as "either one is enough" (if each is needed, separate them with ;)'].append(describe(label))
-        if not isinstance(label, str) or len(label) > 300 or is_trusted(label):
+    def meant(self, label: Label) -> list[Label]:
+        if isinstance(label, AnyOf) and not self._is_ours:
+            self.said[_EITHER].append(describe(label))
+        if not isinstance(label, str) or len(label) > 300 or self._is_trusted(label):
             return [label]
-        labels, how = _reading_of(label, has_addresses) if is_ours or not is_nothing(label) else ([], None)
+        labels, how = _reading_of(label, self._has_addresses) if self._is_ours or not is_nothing(label) else ([], None)
         if how:
-            said[f"{how} (--trust-names keeps such names)"].append(quoted(label))
+            self.said[f"{how} (--trust-names keeps such names)"].append(quoted(label))
         return labels
-
-    for given in (row.given for row in imported.rows):
-        for role in given.keys() & ROLES:
-            mended = {label: meant(label) for label in given.pop(role)}
-            if labels := tuple(each for parts in mended.values() for each in parts):
-                given[role] = labels
-            for name in mended.keys() & given.get("grades", ()):
-                given["grades"] |= dict.fromkeys(map(describe, mended[name]), given["grades"].pop(name))
-    notes = [f"{how}: {join_first(list(dict.fromkeys(names)))}" for how, names in said.items()]
-    return replace(imported, notes=[*imported.notes, *notes])
 
 
 def _reading_of(name: str, has_addresses: bool) -> tuple[list[Label], str | None]:

@@ -1,6 +1,5 @@
 """Holds what an imported file says, before it meets the gold set."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +12,6 @@ from recallwright.core.gold import QueuedQuestion
 from recallwright.core.labels import Label, describe
 from recallwright.core.models import Model, Text
 from recallwright.core.validation import validate
-from recallwright.core.wording import shorten
 from recallwright.goldsets.edit import question_key
 
 ROLES = ("must_retrieve", "should_retrieve", "must_not_retrieve", "not_relevant")
@@ -52,7 +50,7 @@ class Imported:
     """Lists the fields that the file has a place for. Only in these does a blank mean "none"."""
     settings: dict[str, Any] = field(default_factory=dict)
     """Holds the fields of the set as a whole."""
-    notes: Sequence[str] = ()
+    notes: list[str] = field(default_factory=list)
 
 
 def row_from(data: dict[str, Any], place: str) -> Row:
@@ -68,10 +66,6 @@ def row_from(data: dict[str, Any], place: str) -> Row:
 def fields_of(model: Model) -> dict[str, Any]:
     """Returns the fields that were written, which for k and floor is what tells a query's own from its set's."""
     return {name: value for name in model.model_fields_set if (value := getattr(model, name)) is not None}
-
-
-def quoted(text: str, most: int = 70) -> str:
-    return json.dumps(shorten(text, most), ensure_ascii=False)
 
 
 def join_rows(rows: Iterable[Row]) -> list[Row]:

@@ -10,7 +10,6 @@ from recallwright.core.models import Id, Record
 from recallwright.core.quotes import holds_quote, normalise
 from recallwright.core.validation import validate
 from recallwright.core.wording import pluralize
-from recallwright.goldsets.formats.rows import Imported, Row, row_from
 
 # Chinese and Japanese have no spaces, so there a character stands for a word.
 _WORD = re.compile(r"[\u3000-\u9fff\uff00-\uffef]|[^\s\u3000-\u9fff\uff00-\uffef]+")
@@ -53,8 +52,9 @@ def is_squad(data: Any) -> bool:
     return isinstance(articles, list) and any(isinstance(each, dict) and "paragraphs" in each for each in articles)
 
 
-def read_squad(data: Any, name: str) -> Imported:
-    rows: list[Row] = []
+def squad_entries(data: Any, name: str) -> tuple[list[tuple[str, Any]], list[str]]:
+    """Returns each question with its place, spelt as in a gold set, and notes."""
+    rows: list[tuple[str, Any]] = []
     widened = 0
     for article in validate(_Squad, data, name).data:
         whole = normalise(" ".join(dict.fromkeys(paragraph.context for paragraph in article.paragraphs)))
@@ -68,9 +68,9 @@ def read_squad(data: Any, name: str) -> Imported:
                 widened += bool(quotes.keys() - {answer.text.strip() for answer in answers})
                 options = [{"document": document or None, "quote": quote} for quote in quotes]
                 labels = [{"anyOf": options}] if len(options) > 1 else options
-                rows.append(row_from({"id": question.id, "query": question.question, "mustRetrieve": labels}, place))
+                rows.append((place, {"id": question.id, "query": question.question, "mustRetrieve": labels}))
     notes = [f"{pluralize(widened, 'answer')} quoted with neighbouring words, to name one place in the article"]
-    return Imported(rows, frozenset({"must_retrieve"}), notes=notes if widened else [])
+    return rows, notes if widened else []
 
 
 def _quote(answer: _Answer, context: str, article: str, place: str) -> str:

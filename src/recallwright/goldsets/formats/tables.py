@@ -1,9 +1,7 @@
-"""Reads CSV, TSV, xlsx, Parquet and lists of JSON objects as tables, and a table as records of named fields."""
+"""Reads CSV, TSV, xlsx, Parquet, JSON and YAML as a table."""
 
-import csv
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence, Set
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from math import isnan
@@ -11,24 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from recallwright.core.errors import RecallwrightError
+from recallwright.core.wording import quoted
+from recallwright.files.delimited import HEADER_WITHIN, Cells, delimited_rows
 from recallwright.files.reading import display_path
-from recallwright.files.text import lines_of, read_text
-from recallwright.files.writing import replacing
+from recallwright.files.text import json_values, read_text
 from recallwright.goldsets.formats.cells import number_in
-from recallwright.goldsets.formats.columns import HEADER_WITHIN, Cells, Vocabulary, fold
-from recallwright.goldsets.formats.nested import reach, steps_below
-from recallwright.goldsets.formats.rows import quoted
+from recallwright.goldsets.formats.headers import Vocabulary
+from recallwright.goldsets.formats.json_shapes import entries_in
+from recallwright.goldsets.formats.squad import is_squad, squad_entries
+from recallwright.goldsets.formats.yaml_file import parse_yaml
 
-WORKBOOKS = (".xlsx", ".xlsm")
-_OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
-_ONE_COLUMN = "\0"
 _RULE = re.compile(r"[-=_*`\s]*")
 _TOTAL = re.compile(r"(Grand )?(Totals?|TOTAL|Sum|SUM):?|Summe|Gesamt|合计|总计")
-# A spreadsheet runs such a cell as a formula, unless an apostrophe leads.
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
-
-Record = dict[str, list[Any]]
-"""Holds the values of each field: one for each of its columns."""
 
 
 @dataclass(frozen=True)
@@ -39,40 +31,52 @@ class Table:
     """Each row comes with its place, and has one value for each header."""
     notes: list[str] = field(default_factory=list)
     """Reading the rows may add to these."""
-    typed: bool = False
+    is_typed: bool = False
     """Its values are JSON's, so a string is not a stand-in for other values."""
-
-
-@dataclass(frozen=True)
-class Records:
-    fields: Set[str]
-    notes: list[str]
-    rows: Iterable[tuple[str, Record]]
-    """Each record comes with its place."""
+    is_exact: bool = False
+    """It is spelt as a gold set is, so nothing in it is to be guessed or mended."""
+    around: dict[str, Any] = field(default_factory=dict)
+    """Holds the keys that a JSON file has beside its rows."""
 
 
 def read_table(path: Path, vocabulary: Vocabulary, encoding: str | None = None, sheet: str | None = None) -> Table:
-    if path.suffix.lower() in _OTHER_SPREADSHEETS:
-        raise RecallwrightError(f"{display_path(path)}: {path.suffix} files are not read. Save it as .xlsx or as CSV.")
-    if path.suffix.lower() in WORKBOOKS:
-        from recallwright.goldsets.formats.workbooks import read_sheet
+    name = display_path(path)
+    match path.suffix.lower():
+        case ".xls" | ".xlsb" | ".ods" | ".numbers":
+            raise RecallwrightError(f"{name}: {path.suffix} files are not read. Save it as .xlsx or as CSV.")
+        case ".xlsx" | ".xlsm":
+            from recallwright.goldsets.formats.workbooks import read_sheet
 
-        name, rows, notes = read_sheet(path, vocabulary, sheet)
-        table = _below_header(rows, vocabulary, name, delimited=False)
-        table.notes.extend(notes)
-        return table
-    if path.suffix.lower() in (".parquet", ".pq"):
-        from recallwright.goldsets.formats.parquet import read_parquet
+            return _below_header(*read_sheet(path, vocabulary, sheet), vocabulary, is_delimited=False)
+        case ".parquet" | ".pq":
+            from recallwright.goldsets.formats.parquet import read_parquet
 
-        objects = read_parquet(path)
-        return from_objects(lambda: objects, display_path(path))
-    text = read_text(path, encoding)
-    return _below_header(
-        _parse(text, _delimiter(text, vocabulary), display_path(path)), vocabulary, display_path(path), True
-    )
+            return _of_objects(read_parquet(path).__iter__, name)
+        case ".yaml" | ".yml":
+            return _of_document(parse_yaml(read_text(path, encoding), name), vocabulary, name)
+        case ".json" | ".jsonl" | ".ndjson" | ".log" as suffix:
+            text = read_text(path, encoding)
+            (_, first), *more = islice(json_values(text, name), 2)
+            if more or (suffix != ".json" and isinstance(first, dict) and "\n" not in text.strip()):
+                return _of_objects(lambda: json_values(text, name), name)
+            return _of_document(first, vocabulary, name)
+
+    def merit(rows: list[Cells]) -> tuple[int, int]:
+        header = _header_in(rows, vocabulary)
+        return vocabulary.score(header), len(header)
+
+    return _below_header(name, delimited_rows(read_text(path, encoding), name, merit), [], vocabulary, True)
 
 
-def from_objects(objects: Callable[[], Iterable[tuple[str, Any]]], name: str) -> Table:
+def _of_document(data: Any, vocabulary: Vocabulary, name: str) -> Table:
+    if is_squad(data):
+        entries, notes = squad_entries(data, name)
+        return replace(_of_objects(lambda: entries, name), notes=notes, is_exact=True)
+    entries, around = entries_in(data, vocabulary, name)
+    return replace(_of_objects(lambda: entries, name), around=around, is_exact="formatVersion" in around)
+
+
+def _of_objects(objects: Callable[[], Iterable[tuple[str, Any]]], name: str) -> Table:
     """Reads objects, or bare questions, as a table. It calls `objects` twice, to keep a log out of memory."""
 
     def items() -> Iterator[tuple[str, dict[str, Any]]]:
@@ -84,7 +88,8 @@ def from_objects(objects: Callable[[], Iterable[tuple[str, Any]]], name: str) ->
     keys = list(dict.fromkeys(key for _, item in items() for key in item))
     if not keys:
         raise RecallwrightError(f"{name} holds no questions. Check that it is the right file.")
-    return Table(name, keys, ((place, [_plain(item.get(key)) for key in keys]) for place, item in items()), typed=True)
+    rows = ((place, [_plain(item.get(key)) for key in keys]) for place, item in items())
+    return Table(name, keys, rows, is_typed=True)
 
 
 def _plain(value: Any) -> Any:
@@ -94,75 +99,9 @@ def _plain(value: Any) -> Any:
     return value
 
 
-def reaching(table: Table, paths: Iterable[str]) -> Table:
-    """Adds a column for each path, such as `inputs.question`, that leads into one of the table's columns."""
-    added: dict[str, tuple[int, list[str]]] = {}
-    taken = set(map(fold, table.headers))
-    for path in paths:
-        for at, header in enumerate(table.headers):
-            if fold(path) not in taken and (steps := steps_below(header, path)):
-                added[path] = at, steps
-                taken.add(fold(path))
-    if not added:
-        return table
-    rows = ((place, [*row, *(reach(row[at], steps) for at, steps in added.values())]) for place, row in table.rows)
-    return replace(table, headers=[*table.headers, *added], rows=rows)
-
-
-def records_of(table: Table, vocabulary: Vocabulary) -> Records:
-    table = reaching(table, vocabulary.chosen)
-    columns, notes = vocabulary.lay_out(table.headers, table.name)
-
-    def records() -> Iterator[tuple[str, Record]]:
-        for place, row in table.rows:
-            yield place, {name: [row[at] for at in positions] for name, positions in columns.items()}
-        notes.extend(table.notes)
-
-    return Records(columns.keys(), notes, records())
-
-
-def write_delimited(path: Path, rows: Iterable[Cells], delimiter: str) -> None:
-    # Without the BOM, Excel reads UTF-8 as the system's code page.
-    with replacing(path) as scratch, scratch.open("w", encoding="utf-8-sig", newline="") as file:
-        csv.writer(file, delimiter=delimiter).writerows(
-            ["'" + cell if _FORMULA.match(cell) else cell for cell in row] for row in rows
-        )
-
-
-def _parse(text: str, delimiter: str, name: str) -> Iterator[Cells]:
-    csv.field_size_limit(2**24)
-    reader = csv.reader(lines_of(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = 0
-    try:
-        for row in reader:
-            yield [(_unprotected(cell) if cell.startswith(("'", "=")) else cell).strip() for cell in row]
-            line = reader.line_num
-    except csv.Error:
-        raise RecallwrightError(
-            f'{name}, line {line + 1}: a cell opens with a double quote (") but does not end with one. '
-            "Put the whole cell in double quotes, and write each one inside it twice."
-        ) from None
-
-
-def _unprotected(cell: str) -> str:
-    """Undoes the two ways of keeping a spreadsheet from changing a cell: '=1+1 and ="007"."""
-    if literal := re.fullmatch(r'="([^"]*)"', cell):
-        return literal[1]
-    return cell[1:] if cell[0] == "'" and _FORMULA.match(cell) else cell
-
-
-def _delimiter(text: str, vocabulary: Vocabulary) -> str:
-    """Picks the delimiter that finds the best header. Titles and lists in cells would mislead a count."""
-
-    def merit(delimiter: str) -> tuple[int, int]:
-        lines = lines_of(text[:200_000])
-        rows: list[list[str]] = [[]]
-        with suppress(csv.Error):
-            rows.extend(islice(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), HEADER_WITHIN))
-        header = max(rows, key=vocabulary.score)
-        return vocabulary.score(header), len(header or next(filter(None, rows), []))
-
-    return max((_ONE_COLUMN, ",", ";", "\t", "|"), key=merit)
+def _header_in(rows: list[Cells], vocabulary: Vocabulary) -> Cells:
+    """Picks the row that names the most fields or, if none names the questions, the fullest one."""
+    return max(rows, key=lambda row: (score := vocabulary.score(row), score or sum(map(bool, row))), default=())
 
 
 def _is_total(row: Cells) -> bool:
@@ -170,14 +109,13 @@ def _is_total(row: Cells) -> bool:
     return bool(_TOTAL.fullmatch(first) and rest) and all(number_in(cell) is not None for cell in rest)
 
 
-def _below_header(rows: Iterator[Cells], vocabulary: Vocabulary, name: str, delimited: bool) -> Table:
+def _below_header(
+    name: str, rows: Iterator[Cells], notes: list[str], vocabulary: Vocabulary, is_delimited: bool
+) -> Table:
     opening = list(islice(rows, HEADER_WITHIN))
-    header = max(opening, key=vocabulary.score, default=())
-    if not vocabulary.score(header):
-        # This says what is wrong with the row that is most like a header.
-        vocabulary.lay_out(max(opening, key=lambda row: sum(map(bool, row)), default=()), name)
+    if not vocabulary.score(header := _header_in(opening, vocabulary)):
+        return Table(name, header, ())
     start = opening.index(header) + 1
-    notes = []
     if above := sum(map(any, opening[: start - 1])):
         notes.append(f"the header is in row {start}; {above} above it taken as a title")
 
@@ -191,7 +129,7 @@ def _below_header(rows: Iterator[Cells], vocabulary: Vocabulary, name: str, deli
                 notes.append(f"not read: row {number}, which is a total")
                 continue
             place = f"{name}, row {number}"
-            if delimited and (extra := next(filter(None, row[width:]), None)):
+            if is_delimited and (extra := next(filter(None, row[width:]), None)):
                 raise RecallwrightError(
                     f"{place} has more cells than the header: {quoted(extra)} is left over. "
                     "Put double quotes around a cell that holds the separator, or give the column a header."

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from html import unescape
 from itertools import repeat
 from math import ceil
 from pathlib import Path
@@ -11,62 +12,60 @@ from urllib.parse import quote
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.gold import GoldQuery, GoldSet
 from recallwright.core.labels import Target, describe, options_of
-from recallwright.core.wording import join_first, pluralize
+from recallwright.core.wording import join_first, pluralize, quoted
 from recallwright.files.reading import display_path
 from recallwright.files.text import json_lines, numbered_lines, read_text
 from recallwright.files.writing import write_text
 from recallwright.gate.result import QueryResult
 from recallwright.gate.run import Run
-from recallwright.goldsets.formats.grading import Reading, graded
+from recallwright.goldsets.formats.cells import number_in
+from recallwright.goldsets.formats.grading import graded
 from recallwright.goldsets.formats.judgements import Judgement
-from recallwright.goldsets.formats.rows import Imported, quoted, row_from
-
-_GRADE = re.compile(r"-?\d+(\.\d+)?")
+from recallwright.goldsets.formats.rows import Imported, row_from
 
 
-def read_beir(folder: Path, reading: Reading, encoding: str | None) -> Imported:
-    splits = sorted((folder / "qrels").glob("*.tsv"))
-    if not splits or not (folder / "queries.jsonl").is_file():
+def is_qrels(path: Path) -> bool:
+    return "qrels" in path.name.lower() and path.suffix.lower() not in (".csv", ".tsv", ".xlsx", ".parquet")
+
+
+def is_beir(path: Path) -> bool:
+    parent = path.absolute().parent
+    return path.is_dir() or (parent.name == "qrels" and parent.with_name("queries.jsonl").is_file())
+
+
+def read_beir(path: Path, min_grade: int, encoding: str | None) -> Imported:
+    """Reads a folder's test split, or the split that the path names."""
+    splits = sorted(path.glob("qrels/*.tsv"), key=lambda split: (split.stem != "test", split)) or [path]
+    if splits[0].is_dir():
         raise RecallwrightError(
-            f"{display_path(folder)} is a folder, but not a BEIR set with queries.jsonl and qrels/test.tsv. "
-            "Name a file."
+            f"{display_path(path)} is a folder, but not a BEIR set with qrels/test.tsv. Name a file."
         )
-    qrels = next((split for split in splits if split.stem == "test"), splits[0])
-    imported = read_qrels(qrels, folder / "queries.jsonl", reading, encoding, only_judged=len(splits) > 1)
-    others = [f"not read: {display_path(split)}. Name that file to import it." for split in splits if split != qrels]
-    return Imported(imported.rows, imported.fields, notes=[*imported.notes, *others])
+    imported = read_qrels(splits[0], splits[0].absolute().parents[1] / "queries.jsonl", min_grade, encoding, True)
+    imported.notes.extend(f"not read: {display_path(split)}. Name that file to import it." for split in splits[1:])
+    return imported
 
 
-def read_qrels(
-    path: Path, topics_file: Path, reading: Reading, encoding: str | None, only_judged: bool = False
-) -> Imported:
+def read_qrels(path: Path, topics_file: Path, min_grade: int, encoding: str | None, is_split: bool = False) -> Imported:
+    """Of a split, only the questions that it judges are read, since all splits share one file of them."""
     topics = _read_topics(topics_file, encoding)
-    grades: dict[str, dict[str, float]] = defaultdict(dict)
+    grades: dict[str, dict[str, float]] = {} if is_split else {topic: {} for topic in topics}
     for number, (place, line) in enumerate(numbered_lines(read_text(path, encoding), display_path(path))):
         parts = [part.strip() for part in line.split("\t" if line.count("\t") in (2, 3) else None)]
         if line.startswith("#") or (number == 0 and len(parts) in (3, 4) and not re.search(r"\d", line)):
             continue
-        if len(parts) not in (3, 4) or not _GRADE.fullmatch(parts[-1]):
+        if len(parts) not in (3, 4) or (grade := number_in(parts[-1])) is None:
             raise RecallwrightError(f"{place} is not a judgment. Write it as: TOPIC 0 DOCUMENT GRADE")
-        topic, document, grade = parts[0], parts[-2], float(parts[-1])
         # Old TREC topic files say 051 where their qrels say 51.
-        topic = next((name for name in (topic, topic.zfill(3)) if name in topics), topic)
+        topic, document = parts[0] if parts[0] in topics else parts[0].zfill(3), parts[-2]
         if topic not in topics:
-            raise RecallwrightError(
-                f"{place}: {display_path(topics_file)} has no topic {quoted(topic)}. Add its question."
-            )
-        if grades[topic].setdefault(document, grade) != grade:
+            raise RecallwrightError(f"{place}: {topics_file.name} has no topic {quoted(parts[0])}. Add its question.")
+        if grades.setdefault(topic, {}).setdefault(document, grade) != grade:
             raise RecallwrightError(f"{place}: {quoted(document)} already has another grade for this topic. Keep one.")
     rows = []
-    for topic, question in topics.items():
-        if only_judged and topic not in grades:
-            continue
-        place = f"{display_path(topics_file)}, topic {topic}"
-        given = graded((Judgement(*pair) for pair in grades.get(topic, {}).items()), reading, place)
-        rows.append(row_from({"id": topic, "query": question, **given}, place))
-    notes = []
-    if skipped := len(topics) - len(rows):
-        notes.append(f"not imported: {pluralize(skipped, 'query')} of other splits")
+    for topic in filter(grades.__contains__, topics):
+        labels = graded((Judgement(document, [grade]) for document, grade in grades[topic].items()), min_grade)
+        rows.append(row_from({"id": topic, "query": topics[topic], **labels}, f"{topics_file.name}, topic {topic}"))
+    notes = [f"not imported: {pluralize(len(topics) - len(rows), 'query')} of other splits"] * (len(rows) < len(topics))
     return Imported(rows, frozenset({"must_retrieve", "should_retrieve", "not_relevant", "grades"}), notes=notes)
 
 
@@ -88,8 +87,6 @@ def _topics_in(text: str, name: str) -> Iterator[tuple[str, str, str]]:
             question = next((fields[key] for key in ("text", "query", "question", "title") if fields.get(key)), "")
             yield place, str(topic), str(question)
     elif text.lstrip().startswith("<"):
-        from html import unescape
-
         # TREC's topics are SGML with unclosed tags, which no XML parser takes.
         for number, block in enumerate(re.split(r"<top(?:ic)?\b", text, flags=re.IGNORECASE)[1:], 1):
             ids = re.search(r"""(?:number=["']|<num>\s*(?:Number:)?)\s*([^\s<"']+)""", block, re.IGNORECASE)

@@ -12,18 +12,18 @@ from pathlib import Path
 from typing import Any
 
 from openpyxl import Workbook, load_workbook
-from openpyxl.cell import WriteOnlyCell
 from openpyxl.styles import Alignment, Font
 from openpyxl.utils import get_column_letter
 from openpyxl.utils.escape import unescape
 
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.validation import choose_from
+from recallwright.core.wording import quoted
+from recallwright.files.delimited import HEADER_WITHIN, Cells
 from recallwright.files.reading import MEGABYTE, display_path, read_bytes
 from recallwright.files.writing import replacing
 from recallwright.goldsets.formats.cells import Converted
-from recallwright.goldsets.formats.columns import HEADER_WITHIN, Cells, Vocabulary
-from recallwright.goldsets.formats.rows import quoted
+from recallwright.goldsets.formats.headers import Vocabulary
 
 _UNPACKED_MB = 256
 _MOST_CELLS = 5_000_000
@@ -33,18 +33,16 @@ _NOT_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 def read_sheet(path: Path, vocabulary: Vocabulary, wanted: str | None) -> tuple[str, Iterator[Cells], list[str]]:
     """Returns the sheet's place, its rows, and notes on the sheets that were left."""
-    content = read_bytes(path)
-    book = _open(content, display_path(path), computed=False)
-    computed = cache(partial(_open, content, display_path(path), computed=True))
-    sheets = {sheet.title: sheet for sheet in book.worksheets}
+    name, content = display_path(path), read_bytes(path)
+    sheets = {sheet.title: sheet for sheet in _open(content, name, computed=False).worksheets}
+    computed = cache(partial(_open, content, name, computed=True))
 
     def rows(title: str) -> Iterator[Cells]:
         sheet = sheets[title]
         if sheet.max_row * sheet.max_column > _MOST_CELLS:
             raise RecallwrightError(
-                f"{display_path(path)}: sheet {quoted(title)} spans {sheet.dimensions}, over the limit of "
-                f"{_MOST_CELLS:,} "
-                "cells. Delete its empty rows and columns, or save it as CSV."
+                f"{name}: sheet {quoted(title)} spans {sheet.dimensions}, over the limit of {_MOST_CELLS:,} cells. "
+                "Delete its empty rows and columns, or save it as CSV."
             )
         # A question merged down over its labels belongs to each of their rows.
         merged = {
@@ -56,54 +54,42 @@ def read_sheet(path: Path, vocabulary: Vocabulary, wanted: str | None) -> tuple[
             cells = (merged.get((cell.row, cell.column), cell) for cell in row)
             yield [_result(computed()[title][c.coordinate]) if c.data_type == "f" else _text(c) for c in cells]
 
-    if wanted is not None:
-        title = next((title for title in sheets if title.casefold() == wanted.casefold()), None)
-        if title is None:
-            raise RecallwrightError(
-                f"{display_path(path)} has no sheet {quoted(wanted)}. {choose_from(wanted, sheets)}"
-            )
-        return f"{display_path(path)} [{title}]", rows(title), []
-    titles = [title for title in sheets if any(map(vocabulary.score, islice(rows(title), HEADER_WITHIN)))]
+    def fits(title: str) -> bool:
+        if wanted:
+            return title.casefold() == wanted.casefold()
+        return any(map(vocabulary.score, islice(rows(title), HEADER_WITHIN)))
+
+    titles = list(filter(fits, sheets))
+    if wanted and not titles:
+        raise RecallwrightError(f"{name} has no sheet {quoted(wanted)}. {choose_from(wanted, sheets)}")
     if len(titles) > 1:
-        raise RecallwrightError(
-            f"{display_path(path)} has questions in the sheets {', '.join(map(quoted, titles))}. "
-            "Choose one with --sheet NAME."
-        )
+        several = ", ".join(map(quoted, titles))
+        raise RecallwrightError(f"{name} has questions in the sheets {several}. Choose one with --sheet NAME.")
     title = (titles or list(sheets))[0]
-    notes = [f"not read: sheet {quoted(other)}, which has no column of questions" for other in sheets if other != title]
-    return display_path(path) + (f" [{title}]" if notes else ""), rows(title), notes
+    notes = [f"not read: sheet {quoted(other)}" for other in sheets if other != title]
+    return f"{name} [{title}]" if notes else name, rows(title), notes
 
 
 def write_sheet(path: Path, rows: Sequence[Cells]) -> None:
     """Every cell is text, so that 007 keeps its zeros and =1+1 is never run."""
-    escaped = [[_NOT_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", text) for text in row] for row in rows]
-    for number, row in enumerate(escaped, 1):
-        if max(map(len, row)) > _CELL_LENGTH:
-            raise RecallwrightError(
-                f"{display_path(path)}, row {number} needs a cell of over {_CELL_LENGTH:,} characters, which xlsx "
-                "cannot "
-                "hold. Export to CSV."
-            )
-    book = Workbook(write_only=True)
-    sheet = book.create_sheet("Gold set")
-    sheet.freeze_panes = "A2"
+    book, wrapped = Workbook(), Alignment(wrap_text=True, vertical="top")
+    sheet = book.worksheets[0]
+    sheet.title, sheet.freeze_panes = "Gold set", "A2"
+    for number, row in enumerate(rows, 1):
+        for at, text in enumerate(row, 1):
+            if len(escaped := _NOT_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", text)) > _CELL_LENGTH:
+                raise RecallwrightError(
+                    f"{display_path(path)}, row {number} needs a cell of over {_CELL_LENGTH:,} characters, "
+                    "which xlsx cannot hold. Export to CSV."
+                )
+            cell = sheet.cell(number, at, escaped or None)
+            cell.data_type, cell.number_format, cell.alignment = "s", "@", wrapped
     for at, column in enumerate(zip(*rows[:200], strict=True), 1):
+        sheet.cell(1, at).font = Font(bold=True)
         dimension = sheet.column_dimensions[get_column_letter(at)]
-        dimension.width = min(60, max(map(len, column)) + 3)
-        dimension.number_format = "@"
-    bold, wrapped = Font(bold=True), Alignment(wrap_text=True, vertical="top")
-
-    def cell_of(text: str, is_header: bool) -> Any:
-        cell = WriteOnlyCell(sheet, text or None)
-        cell.data_type, cell.number_format, cell.alignment = "s", "@", wrapped
-        if is_header:
-            cell.font = bold
-        return cell
-
-    with replacing(path) as scratch, scratch.open("wb") as file:
-        for number, row in enumerate(escaped):
-            sheet.append([cell_of(text, number == 0) for text in row])
-        book.save(file)
+        dimension.width, dimension.number_format = min(60, max(map(len, column)) + 3), "@"
+    with replacing(path) as scratch:
+        book.save(scratch)
 
 
 def _open(content: bytes, name: str, computed: bool) -> Any:

@@ -6,7 +6,6 @@ import yaml
 
 from recallwright.core.errors import RecallwrightError
 
-YAML_SUFFIXES = (".yaml", ".yml")
 _MOST_VALUES = 5_000_000
 
 

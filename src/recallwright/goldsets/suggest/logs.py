@@ -2,24 +2,23 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from datetime import date
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from recallwright.core.errors import RecallwrightError
-from recallwright.core.wording import encodable, join_first, pluralize
-from recallwright.files.reading import display_path
-from recallwright.files.text import JSON_SUFFIXES, json_entries, json_values, read_text
+from recallwright.core.wording import encodable, join_first, pluralize, quoted
 from recallwright.goldsets.formats import cells
-from recallwright.goldsets.formats.columns import QUESTION, Vocabulary
+from recallwright.goldsets.formats.columns import columns_of, lay_out
+from recallwright.goldsets.formats.headers import QUESTION, Vocabulary
 from recallwright.goldsets.formats.printed import unpacked
-from recallwright.goldsets.formats.rows import quoted
-from recallwright.goldsets.formats.tables import Record, Records, from_objects, read_table, records_of
+from recallwright.goldsets.formats.tables import read_table
 from recallwright.goldsets.suggest.dates import date_part, readings
 from recallwright.goldsets.suggest.rank import Event, Log
 
 T = TypeVar("T")
+_Record = dict[str, Any]
 _Outcome = Literal["missed", "found", "named", "unknown"]
 """Text in a column of hits is "named": an id or, in a column of counts, something that went wrong."""
 _COUNTED = re.compile(r"(\d[\d,.]*|no)\+? (hit|result|match|document|doc|chunk)(e?s)?( found)?", re.IGNORECASE)
@@ -41,6 +40,15 @@ _VOCABULARY = Vocabulary(
 )
 
 
+class _Entry(NamedTuple):
+    question: str
+    day: str | None
+    """The day is as it was written, since only the whole log tells days from months."""
+    kind: str
+    outcome: _Outcome
+    clicked: bool
+
+
 def read_log(
     path: Path,
     *,
@@ -49,41 +57,51 @@ def read_log(
     sheet: str | None = None,
     day_first: bool | None = None,
 ) -> Log:
-    records = _records(path, _VOCABULARY.with_columns(columns), encoding, sheet)
-    seen: Counter[tuple[str, str | None, _Outcome, bool, bool]] = Counter()
+    vocabulary = _VOCABULARY.with_columns(columns)
+    table = read_table(path, vocabulary, encoding, sheet)
+    layout = lay_out(table, columns_of(table, vocabulary), vocabulary)
+    seen: Counter[_Entry] = Counter()
     places: dict[str, str] = {}
     skipped: Counter[str] = Counter()
-    kinds: dict[str, None] = {}
     has_counts = False
-    for place, record in records.rows:
+    for place, row in table.rows:
+        record = {name: column.cell(row) for name, [column] in layout.items()}
         question = _read(record, "query", _question, place)
         if not question or len(question) > _LONGEST_QUESTION:
             skipped[f"a question of over {_LONGEST_QUESTION:,} characters" if question else "no question"] += 1
             continue
-        if part := _read(record, "time", _day, place):
-            places.setdefault(part, place)
-        kind = _read(record, "event", lambda value: str(value).casefold(), place) or ""
-        is_click = "click" in kind
-        if not is_click:
-            kinds[kind] = None
-        outcome = "found" if is_click else _outcome(record, kind, place)
-        has_counts = has_counts or cells.number_in(str(record.get("hits", [""])[0])) is not None
-        clicked = is_click or bool(_read(record, "clicked", _any, place))
-        times = _read(record, "count", _times, place)
+        entry, times = _entry(question, record, place), _read(record, "count", _times, place)
+        if entry.day:
+            places.setdefault(entry.day, place)
+        has_counts = has_counts or cells.number_in(str(record.get("hits"))) is not None
         if times != 0:
-            seen[question, part, outcome, clicked, not is_click] += times or 1
+            seen[entry] += times or 1
     if not seen:
-        raise RecallwrightError(f"{display_path(path)} holds no questions. Check that it is the right file.")
-    days = _days(places, day_first)
+        raise RecallwrightError(f"{table.name} holds no questions. Check that it is the right file.")
+    notes = [*table.notes, *(f"skipped: {pluralize(n, 'entry')} with {why}" for why, n in skipped.items())]
+    if len(kinds := dict.fromkeys(entry.kind for entry in seen if "click" not in entry.kind)) > 1:
+        notes.append(f"each of these events counts as a question asked: {join_first(list(map(quoted, kinds)))}")
+    return _log_of(seen, _days(places, day_first), has_counts, layout.keys(), notes)
+
+
+def _entry(question: str, record: _Record, place: str) -> _Entry:
+    day, kind = _read(record, "time", _day, place), str(record.get("event") or "").casefold()
+    if "click" in kind:
+        return _Entry(question, day, kind, "found", True)
+    return _Entry(question, day, kind, _outcome(record, kind, place), bool(_read(record, "clicked", _any, place)))
+
+
+def _log_of(
+    seen: Counter[_Entry], days: Mapping[str, date], has_counts: bool, fields: Set[str], notes: list[str]
+) -> Log:
+    """Empties `seen` as it goes, so that a long log is not held twice."""
     events: Counter[Event] = Counter()
     while seen:
-        (question, part, outcome, clicked, asked), times = seen.popitem()
+        (question, day, kind, outcome, clicked), times = seen.popitem()
         unknown = outcome == "unknown" or (outcome == "named" and has_counts)
-        events[Event(question, days[part] if part else None, outcome == "missed", clicked, asked, unknown)] += times
-    notes = [*records.notes, *(f"skipped: {pluralize(n, 'entry')} with {why}" for why, n in skipped.items())]
-    if len(kinds) > 1:
-        notes.append(f"each of these events counts as a question asked: {join_first(list(map(quoted, kinds)))}")
-    fields = records.fields
+        events[Event(question, days.get(day or ""), outcome == "missed", clicked, "click" not in kind, unknown)] += (
+            times
+        )
     return Log(
         events,
         knows_misses=bool(fields & {"miss", "hits"}) or any(event.missed for event in events),
@@ -92,20 +110,8 @@ def read_log(
     )
 
 
-def _records(path: Path, vocabulary: Vocabulary, encoding: str | None, sheet: str | None) -> Records:
-    if path.suffix.lower() not in (*JSON_SUFFIXES, ".log"):
-        return records_of(read_table(path, vocabulary, encoding, sheet), vocabulary)
-    text, name = read_text(path, encoding), display_path(path)
-
-    def objects() -> Iterable[tuple[str, Any]]:
-        for place, value in json_values(text, name):
-            yield from json_entries(value, place) if isinstance(value, list) else [(place, value)]
-
-    return records_of(from_objects(objects, name), vocabulary)
-
-
-def _read(record: Record, field: str, reader: Callable[[Any], T], place: str) -> T | None:
-    [value] = record.get(field, [None])
+def _read(record: _Record, field: str, reader: Callable[[Any], T], place: str) -> T | None:
+    value = record.get(field)
     try:
         return None if value is None or value == "" else reader(value)
     except ValueError as error:
@@ -139,7 +145,7 @@ def _times(value: Any) -> int | None:
     return times
 
 
-def _outcome(record: Record, kind: str, place: str) -> _Outcome:
+def _outcome(record: _Record, kind: str, place: str) -> _Outcome:
     missed = _read(record, "miss", _flag, place)
     if missed is not None or kind == "miss":
         return "found" if missed is False else "missed"
