@@ -30,7 +30,7 @@ def text_of(content: bytes, suffix: str) -> str:
 
 def table_rows(content: bytes) -> Iterator[list[tuple[str, str]]]:
     """Returns each row of a CSV file that is not blank, with the column's name before each cell."""
-    header, *rows = _from_header(delimited_rows(_decoded(content), "In the table", _evenness)) or [()]
+    header, *rows = _from_header(delimited_rows(_decoded(content), "It is not valid CSV", _evenness)) or [()]
     return (list(zip_longest(header, row, fillvalue="")) for row in rows)
 
 
