@@ -210,6 +210,12 @@ def test_a_failure_names_the_lost_label_its_rank_and_what_displaced_it(runs):
     assert "new in the top 5: refund-2019" in text
 
 
+def test_a_failure_says_with_which_vars_the_question_was_asked(runs):
+    lost = runs.red().queries[0]
+    gold = lost.gold.model_copy(update={"persona": "ann", "vars": {"workspace": "hr"}})
+    assert "asked (as ann, workspace=hr): " in explain(lost.model_copy(update={"gold": gold}))
+
+
 @pytest.mark.parametrize("owner", get_args(Owner))
 def test_every_owner_can_be_named(runs, owner):
     triage = Triage(owner=owner, evidence="Seen here.", first_check="Look there.")

@@ -67,9 +67,11 @@ def headline(result: QueryResult) -> str:
 
 def explain(result: QueryResult, public: bool = False) -> str:
     """Says why a query failed, what came back, and what to check first. In `public`, no document is quoted."""
-    persona = f" (as {result.gold.persona})" if result.gold.persona else ""
+    how = [f"as {result.gold.persona}"] if result.gold.persona else []
+    how += [f"{name}={shorten(value, 60)}" for name, value in result.gold.vars.items()]
+    asked = f"asked ({', '.join(how)})" if how else "asked"
     lines = [*(f"also: {failure.message}" for failure in result.failures[1:]), *remarks(result)]
-    lines.append(f"asked{persona}: {shorten(result.gold.query, 200)}")
+    lines.append(f"{asked}: {shorten(result.gold.query, 200)}")
     lines += _searched(result.retrieval)
     if result.measured or result.hits:
         lines += _came_back(result, public)

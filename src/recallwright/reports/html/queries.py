@@ -40,6 +40,7 @@ def query_data(result: QueryResult, folder: Path, brief: bool, ranked: bool) -> 
         "id": result.id,
         "query": gold.query,
         "history": gold.history or None,
+        "vars": [f"{name}={value}" for name, value in gold.vars.items()] or None,
         "slices": gold.slices,
         "flags": list(_flags(result, list(moves.directions))),
         "k": gold.k,

@@ -106,6 +106,7 @@ function facts(query) {
   const entries = [
     ["Question", query.query.length > SHORT_QUESTION && fold("In full", html("p", { dir: directionOf(query.query) }, query.query))],
     ["Asked before", query.history?.map((question) => html("div", {}, prose(question)))],
+    ["Vars", query.vars?.map((each) => html("div", {}, prose(each)))],
     ["Searched for", prose(query.searchedFor)],
     ["Askings passed", query.rates],
     ["Labels", query.labels.length > 0 && query.labels.map((label) => labelLine(label, query))],
