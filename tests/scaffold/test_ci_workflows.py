@@ -165,5 +165,11 @@ def test_the_models_cache_is_restored_before_the_gate_and_saved_after_it(workflo
     assert f"{restore['with']['path']}/{CACHE_FILE}" in save["if"]
 
 
+@pytest.mark.parametrize(("job", "variable"), [("recall-nightly", "RECALL_LIVE_URL"), ("recall-audit", "RECALL_AUDIT")])
+def test_a_scheduled_job_raises_no_alert_before_it_is_set_up(job, variable):
+    condition = yaml.safe_load(FILES[f".github/workflows/{job}.yml"])["jobs"][job]["if"]
+    assert condition.startswith(f"vars.{variable} || ")
+
+
 def test_the_nightly_run_goes_upstream():
     assert "--no-cache" in arguments("recall-nightly", URL="https://app.test")

@@ -34,7 +34,7 @@ def init(
     upstream: Annotated[str | None, _text("--upstream", "URL", "With --prompts, the API of the app's models.")] = None,
 ) -> None:
     """Write a config and a gold set for your app, or CI recipes. Nothing is overwritten."""
-    from recallwright.scaffold.ci import NEXT_STEPS, recipe_files
+    from recallwright.scaffold.ci import next_steps, recipe_files
     from recallwright.scaffold.suite import demo_files, write_new
 
     app = url or api
@@ -61,6 +61,6 @@ def init(
     there = "" if folder.resolve() == Path.cwd() else f"cd {shlex.quote(str(folder))} && "
     typer.echo(f"Wrote {len(written)} files." + (f" Next: {there}recallwright run" if demo else ""))
     if ci:
-        typer.echo(f"For CI: {NEXT_STEPS[ci]}")
+        typer.echo(next_steps(ci))
     if app:
         typer.echo(first_steps(files, there))

@@ -9,10 +9,9 @@ from recallwright.scaffold.wheel import installed_extras, own_wheel
 Provider = Literal["github", "gitlab"]
 
 _DATA = Path(__file__).with_name("recipe_data")
-NEXT_STEPS: dict[Provider, str] = {
-    "github": "Commit .github and a baseline. Make recall-gate a required check.",
-    "gitlab": "Commit .gitlab and a baseline. "
-    'Include .gitlab/recall.yml in .gitlab-ci.yml, and switch on "Pipelines must succeed".',
+_TO_REQUIRE: dict[Provider, str] = {
+    "github": "Make recall-gate a required check of your branch.",
+    "gitlab": 'Include .gitlab/recall.yml in .gitlab-ci.yml, and switch on "Pipelines must succeed".',
 }
 _MERGE_REQUEST_JOBS = re.compile(r"^[^#\n]*(merge_request_event|merge_requests|CI_MERGE_REQUEST_I?ID)", re.MULTILINE)
 _STAGES = re.compile(r"^stages:.*(?:\n[ \t#-].*|\n$)*", re.MULTILINE)
@@ -31,6 +30,16 @@ def recipe_files(provider: Provider, demo: bool = False, repository: Path = Path
     if provider == "gitlab" and (theirs := repository / ".gitlab-ci.yml").is_file():
         texts[".gitlab/recall.yml"] = _fitted(texts[".gitlab/recall.yml"], theirs.read_text("utf-8-sig", "replace"))
     return {**texts, f".{provider}/{name}": wheel}
+
+
+def next_steps(provider: Provider) -> str:
+    return (
+        "For CI:\n"
+        "  1. Have the config's webServer index your documents and start your app.\n"
+        f"  2. Add the packages that it needs to .{provider}/recall-requirements.txt.\n"
+        f"  3. Commit .{provider}, the config, the gold set and its baseline.\n"
+        f"  4. {_TO_REQUIRE[provider]}"
+    )
 
 
 def _fitted(recipe: str, theirs: str) -> str:

@@ -1,5 +1,5 @@
 # Compares the index with its source, to catch drift that no deploy caused. Keeps one issue open while it fails.
-# It needs the config's `audit` section. If you have no use for it, delete this file.
+# It needs the config's `audit` section. It starts once you set the repository variable RECALL_AUDIT.
 name: Recall audit
 
 on:
@@ -15,6 +15,7 @@ concurrency: recall-audit
 
 jobs:
   recall-audit:
+    if: vars.RECALL_AUDIT || github.event_name != 'schedule'
     runs-on: ubuntu-latest
     timeout-minutes: 120
     steps:

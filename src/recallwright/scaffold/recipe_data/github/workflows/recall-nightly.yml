@@ -1,5 +1,5 @@
 # Asks the whole gold set of the live app, to catch what content edits break. Keeps one issue open while it fails.
-# Set the repository variable RECALL_LIVE_URL, or RECALL_LIVE_PROFILE for a profile of the config.
+# It starts once you set the repository variable RECALL_LIVE_URL, or RECALL_LIVE_PROFILE for a profile of the config.
 name: Recall nightly
 
 on:
@@ -15,6 +15,7 @@ concurrency: recall-nightly
 
 jobs:
   recall-nightly:
+    if: vars.RECALL_LIVE_URL || vars.RECALL_LIVE_PROFILE || github.event_name != 'schedule'
     runs-on: ubuntu-latest
     timeout-minutes: 120
     steps:
