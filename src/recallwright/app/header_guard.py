@@ -2,6 +2,7 @@
 
 Playwright adds them to every request, and a route sees only the first hop of a redirect. So the headers stay on the
 context, where they also reach the app's WebSockets, and the browser itself is asked to take them off other requests.
+Nothing can take a header off a WebSocket's handshake, so a content security policy allows those only to the app.
 """
 
 import json
@@ -15,7 +16,9 @@ from playwright.sync_api import Browser, BrowserContext, Error
 
 from recallwright.config.loading import origin_of
 
-_SOCKETS = Path(__file__).with_name("foreign-sockets.js")
+Command = tuple[str, dict[str, Any]]
+"""A method of the browser's Fetch domain, and its parameters."""
+_ADD_POLICY = Path(__file__).with_name("add-policy.js")
 _SIMPLE_METHODS = ("GET", "HEAD", "POST")
 _guards: "WeakKeyDictionary[Browser, _Guard]" = WeakKeyDictionary()
 
@@ -26,7 +29,11 @@ def guard_headers(context: BrowserContext, headers: Mapping[str, str], origins: 
     if context.browser not in _guards:
         _guards[context.browser] = _Guard(context.browser)
     _guards[context.browser].allowed |= {(name.lower(), value.strip()): origins for name, value in headers.items()}
-    context.add_init_script(f"({_SOCKETS.read_text(encoding='utf-8')})({json.dumps(sorted(origins))})")
+    context.add_init_script(f"({_ADD_POLICY.read_text(encoding='utf-8')})({json.dumps(_policy(origins))})")
+
+
+def _policy(origins: Collection[str]) -> str:
+    return " ".join(["connect-src http: https: data: blob:", *(f"ws{each.removeprefix('http')}" for each in origins)])
 
 
 class _Guard:
@@ -36,23 +43,34 @@ class _Guard:
         self.allowed: dict[tuple[str, str], Collection[str]] = {}
         """Gives the origins for each header's name and value."""
         self._session = browser.new_browser_cdp_session()
-        self._session.on("Fetch.requestPaused", self._pass_on)
+        self._session.on("Fetch.requestPaused", self._on_pause)
         self._session.send("Fetch.enable")
 
-    def _pass_on(self, event: dict[str, Any]) -> None:
-        request, reply = event["request"], {"requestId": event["requestId"]}
-        origin, sent = origin_of(request["url"]), request["headers"]
-        barred = {header for header, origins in self.allowed.items() if origin not in origins}
-        kept = {name: value for name, value in sent.items() if (name.lower(), value) not in barred}
+    def _on_pause(self, event: dict[str, Any]) -> None:
+        is_reply = "responseStatusCode" in event or "responseErrorReason" in event
+        command, changes = self._for_reply(event) if is_reply else self._for_request(event["request"])
         # The page may have closed meanwhile.
         with suppress(Error):
-            if consent := _consent({name.lower(): value for name, value in sent.items()}, dict(barred)):
-                answer = {"responseCode": 204, "responseHeaders": _entries(consent)}
-                self._session.send("Fetch.fulfillRequest", reply | answer)
-            else:
-                self._session.send(
-                    "Fetch.continueRequest", reply | ({"headers": _entries(kept)} if kept != sent else {})
-                )
+            self._session.send(f"Fetch.{command}", {"requestId": event["requestId"], **changes})
+
+    def _for_request(self, request: dict[str, Any]) -> Command:
+        origin, sent = origin_of(request["url"]), request["headers"]
+        barred = {header for header, origins in self.allowed.items() if origin not in origins}
+        lowered = {name.lower(): value for name, value in sent.items()}
+        if consent := _consent(lowered, dict(barred)):
+            return "fulfillRequest", {"responseCode": 204, "responseHeaders": _entries(consent)}
+        kept = {name: value for name, value in sent.items() if (name.lower(), value) not in barred}
+        changes = {"headers": _entries(kept)} if kept != sent else {}
+        # A service worker's script is fetched without the extra headers, and its sockets have them all the same.
+        is_guarded = "service-worker" in lowered or not self.allowed.keys().isdisjoint(lowered.items())
+        return "continueRequest", changes | {"interceptResponse": is_guarded and request["method"] == "GET"}
+
+    def _for_reply(self, event: dict[str, Any]) -> Command:
+        """A worker takes its policy from the reply with its script. A document ignores a header that is added here."""
+        if event.get("responseStatusCode") != 200:
+            return "continueRequest", {}
+        policy = _entries({"Content-Security-Policy": _policy(set().union(*self.allowed.values()))})
+        return "continueResponse", {"responseCode": 200, "responseHeaders": event["responseHeaders"] + policy}
 
 
 def _consent(headers: Mapping[str, str], barred: Collection[str]) -> dict[str, str] | None:

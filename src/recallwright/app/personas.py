@@ -81,8 +81,11 @@ class Identities:
 
     def new_context(self, args: dict[str, Any], opener: NewContext | None = None) -> "BrowserContext":
         """Opens a context whose extra headers go only to the app. Every context of the gate is opened here."""
+        headers = args.get("extra_http_headers")
+        # The guard needs its own content security policy to hold.
+        args = args | {"bypass_csp": False} if headers else args
         context = opener(args) if opener else self.browser().new_context(**args)
-        if headers := args.get("extra_http_headers"):
+        if headers:
             from recallwright.app.header_guard import guard_headers
 
             guard_headers(context, headers, self._config.origins)
