@@ -80,6 +80,11 @@ def test_a_label_that_needs_an_uncaptured_field_is_an_error(kind, label, field):
         ("5 days", ["within 2.5 days"], False),
         ("up to 10", ["up to 10,000 files"], False),
         ("up to 10", ["up to 100, or up to 10."], True),
+        ("refundable", ["fees are non-refundable"], False),
+        ("refundable fee", ["an unrefundable", "fee"], False),
+        ("you can", ["you can't, and you cannot"], False),
+        ("refundable", ["non-refundable, or refundable"], True),
+        ("refund", ["the fee-refunds"], True),
         ("5 days", ["see step 2. 5 days later"], True),
         ("60 days later", ["160 days", "later"], False),
         ("within 60", ["within", "600 days"], False),
@@ -138,7 +143,7 @@ def test_coverage_is_the_share_of_the_text_that_was_returned_however_it_is_cut(s
     text = "".join(chr(0x4E00 + at) for at in range(200))
     chunks = [text[at : at + size] for at in range(start, start + length, size) if len(text[at : at + size]) >= 6]
     draw.shuffle(chunks)
-    coverage = Coverage(text)
+    coverage = Coverage(text, has_home=False)
     for chunk in chunks:
         coverage.see(chunk, "document")
     assert coverage.share == len("".join(chunks)) / len(text)

@@ -38,23 +38,24 @@ def test_a_label_matches_a_link_that_was_signed_anew():
     assert rank_of(f"{FILE}?se=1&sig=old", [Hit("other"), Hit(f"{FILE}?se=2&sig=new")]) == 2
 
 
-@pytest.mark.parametrize("text", [SENTENCE, "返金は14日以内です。", "forty people go in Leeds on the third of March"])
+@pytest.mark.parametrize("text", [SENTENCE, "返金は14日以内", "Ana earns 90,000", "Leeds closes. See plan.pdf"])
 def test_a_hit_that_is_named_by_its_text_gets_a_digest_and_answers_to_both(text):
     hit = Hit(text, text=text)
     assert hit.id.startswith("text:")
     assert (rank_of(hit.id, [hit]), rank_of(text, [hit]), rank_of(text + "!", [hit])) == (1, 1, None)
 
 
-@pytest.mark.parametrize("name", ["refunds.md", "Refund policy 2024.pdf", "How do refunds work?"])
+@pytest.mark.parametrize("name", ["refunds.md", "Refund policy 2024.pdf", "policy-refund-ent", "返金.pdf"])
 def test_a_short_name_stays_readable(name):
     assert Hit(name, text=name).id == name
 
 
-def test_a_baseline_that_names_hits_by_their_text_still_compares():
-    asked, other = query("q", [SENTENCE], floor=0), "The York office stays open all year."
-    released = gate((asked, Retrieval(hits=(Hit(SENTENCE), Hit(other)))))
+@pytest.mark.parametrize("wanted", [SENTENCE, "Refund policy"])
+def test_a_baseline_that_names_hits_by_their_text_still_compares(wanted):
+    asked, other = query("q", [wanted], floor=0), "The York office stays open all year."
+    released = gate((asked, Retrieval(hits=(Hit(wanted), Hit(other)))))
     baseline = Baseline(queries=tuple(map(Entry.of, released.queries)))
-    today = tuple(Hit(text, text=text) for text in (SENTENCE, other))
+    today = tuple(Hit(text, text=text) for text in (wanted, other))
     same = gate((asked, Retrieval(hits=today)), baseline=baseline)
     assert same.verdict == "pass"
     assert [hit.id for hit in same.queries[0].before.hits] == [hit.id for hit in today]

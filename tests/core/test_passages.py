@@ -46,6 +46,9 @@ def rank(passage, *texts, **how):
         ("goes back", "never goes back"),
         ("refundable", "non-refundable"),
         ("refundable", "unrefundable"),
+        ("original payment", "preferred payment"),
+        ("stays open", "is closed"),
+        ("per seat", "per order"),
     ],
 )
 def test_a_sibling_does_not_satisfy_a_passage(old, new):
@@ -76,17 +79,23 @@ def test_a_sibling_is_told_in_a_script_without_spaces():
         POLICY.replace("original", "origi-\n12\nnal"),
         POLICY.replace("To ask", "\nPage 3 of 10\nTo ask"),
         POLICY.replace("Billing", "[Billing](https://example.com/v2/billing)"),
-        POLICY.replace("choose", "pick"),
-        POLICY.replace("The money", "Your money"),
         POLICY.replace("Customers", "Custommers"),
         f"Handbook 2024, page 7\n{STEPS}\nPage 8",
         f"Handbook, page 7\n{POLICY.removeprefix('Enterprise plan ')}",
+        f"all the terms, in brief: {POLICY.partition('Norway ')[2]}",
         f"{SIBLING} {POLICY}",
         f"{POLICY}. {SIBLING}",
     ],
 )
 def test_a_passage_survives_what_changes_no_fact(text):
     assert rank(POLICY, text) == 1
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "found"), [("choose", "pick", 1), ("The money", "Your money", 1), ("60", "7", None)]
+)
+def test_a_passage_that_names_its_document_survives_a_rewording_but_no_other_figure(old, new, found):
+    assert rank_of(Target(document="terms", passage=POLICY), [Hit("1", "terms", POLICY.replace(old, new))]) == found
 
 
 @pytest.mark.parametrize("size", range(40, 400, 18))

@@ -46,7 +46,7 @@ class _Wanted:
         if isinstance(option, str):
             return cls(option)
         quote = QuoteSearch(option.quote) if option.quote else None
-        return cls(option, quote, Coverage(option.passage) if option.passage else None)
+        return cls(option, quote, Coverage(option.passage, option.has_home) if option.passage else None)
 
     @property
     def found(self) -> bool:

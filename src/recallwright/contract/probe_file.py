@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from recallwright.core.hits import Hit
+from recallwright.core.labels import same_name
 from recallwright.core.models import EPSILON, Record
 from recallwright.core.validation import check_format_version, validate
 from recallwright.files.reading import display_path, read_json
@@ -31,13 +32,16 @@ class ScoreProbe(Record):
     def of(cls, query: str, hit: Hit) -> Self:
         return cls(query=query, id=hit.id, text_digest=_digest(hit), score=hit.score or 0)
 
+    def _names(self, hit: Hit) -> bool:
+        return same_name(self.id, hit.id)
+
     def check(self, hits: Sequence[Hit], tolerance: float) -> ContractCheck:
         field = f'{PROBE} "{self.query}" on {self.id}'
         # By text where there is any: after a rebuild the same id may hold other text, and the same text another id.
-        same = (hit for hit in hits if (_digest(hit) == self.text_digest if self.text_digest else hit.id == self.id))
+        same = (hit for hit in hits if (_digest(hit) == self.text_digest if self.text_digest else self._names(hit)))
         hit = next(same, None)
         if hit is None or hit.score is None:
-            changed = hit is None and any(each.id == self.id for each in hits)
+            changed = hit is None and any(map(self._names, hits))
             note = "the chunk's text has changed" if changed else "the chunk was not returned with a score"
             return ContractCheck(field=field, status="unverified", note=note)
         holds = abs(hit.score - self.score) <= tolerance * abs(self.score) + EPSILON

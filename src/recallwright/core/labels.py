@@ -48,6 +48,10 @@ class Target(Model):
         """Returns the quote or the passage. Only the text of hits can satisfy a label that has one."""
         return self.quote or self.passage
 
+    @property
+    def has_home(self) -> bool:
+        return bool(self.id or self.document)
+
 
 def _form(value: Any) -> str:
     if isinstance(value, AnyOf) or (isinstance(value, dict) and ("anyOf" in value or "any_of" in value)):
@@ -166,7 +170,8 @@ def _first_rank(option: str | Target, ranked: list[tuple[int, Hit]], forbidden: 
         if forbidden:
             at = first_leaking(option.passage, [hit.text or "" for _, hit in hits], public)
         else:
-            at = first_covering(option.passage, [(hit.text or "", canonical(hit.source)) for _, hit in hits])
+            chunks = [(hit.text or "", canonical(hit.source)) for _, hit in hits]
+            at = first_covering(option.passage, chunks, option.has_home)
         return None if at is None else hits[at][0]
     return next((rank for rank, _ in named), None)
 

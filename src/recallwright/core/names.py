@@ -21,7 +21,10 @@ _HAS_SIGNATURE = re.compile(rf"(?:^|&)(?:{_SIGNATURE})=", re.IGNORECASE)
 _IS_TOKEN = re.compile(rf"({_TOKEN})=(?!{_DIGEST})(.+)", re.IGNORECASE)
 _FILE = re.compile(r"/[^/]*\.(?!php|as[ph]|jsp|cgi)[a-z]{2,4}$", re.IGNORECASE)
 _URL = re.compile(r"([^?#]*)\?([^#\s]*)(#.*)?")
-_SENTENCE_END = re.compile(r"[.!](?:\s|$)")
+_FILE_NAME = re.compile(
+    r"(?!.*(?:[.!]\s|。)).{1,60}\.(?:pdf|docx?|pptx?|xlsx?|mdx?|txt|html?|rst|csv|json)", re.IGNORECASE
+)
+_FIRST_UNSPACED_LETTER = "\u0e00"
 
 
 def without_credentials(name: str) -> str:
@@ -50,10 +53,9 @@ def mask_urls(text: str, mask: str) -> str:
 
 
 def is_prose(text: str) -> bool:
-    """Tells a piece of a document from a file's name or a short title."""
-    words = len(text.split())
-    is_unspaced_script = sum(letter >= "\u3000" for letter in text) >= 20 or "。" in text
-    return words >= 8 or (words >= 4 and bool(_SENTENCE_END.search(text))) or is_unspaced_script
+    """Says whether a text may be a piece of a document, as anything may but one word or a file's name."""
+    has_words = len(text.split()) > 1 or any(letter >= _FIRST_UNSPACED_LETTER for letter in text)
+    return has_words and not _FILE_NAME.fullmatch(text)
 
 
 def text_id(text: str) -> str:

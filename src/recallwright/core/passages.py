@@ -36,8 +36,9 @@ class Coverage:
     unless that document also holds the passage's own wording of the place.
     """
 
-    def __init__(self, passage: str) -> None:
-        self._passage = passage
+    def __init__(self, passage: str, has_home: bool) -> None:
+        """If it `has_home`, all chunks are from the passage's own document, where another word is only a rewording."""
+        self._passage, self._harmless = passage, "word" if has_home else None
         self._letters = letters_of(passage)
         self._seen: dict[str, Letters] = defaultdict(int)
         self._disputed: dict[str, Letters] = defaultdict(int)
@@ -46,9 +47,8 @@ class Coverage:
         """Takes in one chunk, and returns the letters that it counts for."""
         if not (shared := _shared(self._letters, letters_of(chunk))):
             return 0
-        if disputed := _union(
-            _span(each.letters.start, len(each.letters) or 1) for each in differences(self._passage, chunk)
-        ):
+        places = (each.letters for each in differences(self._passage, chunk) if each.kind != self._harmless)
+        if disputed := _union(_span(each.start, len(each) or 1) for each in places):
             self._disputed[document] |= disputed
             return 0
         self._seen[document] |= shared
@@ -69,9 +69,9 @@ class Coverage:
         return self.share >= _ENOUGH
 
 
-def first_covering(passage: str, chunks: Sequence[tuple[str, str]]) -> int | None:
+def first_covering(passage: str, chunks: Sequence[tuple[str, str]], has_home: bool) -> int | None:
     """Returns the index of the chunk with which a wanted passage is found. Each is a text and its document."""
-    coverage, seen = Coverage(passage), 0
+    coverage, seen = Coverage(passage, has_home), 0
     counted = [(coverage.see(text, document), document) for text, document in chunks]
     for at, (letters, document) in enumerate(counted):
         seen |= letters if coverage.trusts(document) else 0

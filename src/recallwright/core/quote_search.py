@@ -56,7 +56,7 @@ class QuoteSearch:
             self._edges.clear()
         elif text:
             if self._overlaps(text) or (not skim and self._grazes(text)):
-                keep = len(quote) + 1
+                keep = len(quote) + _EDGE
                 edges = text if len(text) <= 2 * keep else f"{text[:keep]}\0{text[-keep:]}"
                 self._edges[passage.chunk.source].add((passage.chunk.id, edges))
             self.consider(passage)

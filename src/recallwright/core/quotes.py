@@ -5,7 +5,11 @@ import unicodedata
 from collections.abc import Sequence
 
 _PLAIN = str.maketrans("‘’‚“”„‐‑‒–—−", "'''\"\"\"------", "\u00ad\u200b\ufeff")
-_INSIDE_NUMBER = re.compile(r"(?<=\d)(?=[.,]?\d)|(?<=\d[.,])(?=\d)")
+NEGATING_PREFIXES = ("un", "non", "in", "im", "ir", "il", "dis")
+_INSIDE_NUMBER = r"(?<=\d)(?=[.,]?\d)|(?<=\d[.,])(?=\d)"
+_AFTER_NEGATION = "|".join(rf"(?<=\b{prefix}{dash})(?=\w)" for prefix in NEGATING_PREFIXES for dash in ("", "-"))
+_BEFORE_NEGATION = r"(?<=\w)(?=n?'t\b)|(?<=\bcan)(?=not\b)"
+_INSIDE_FACT = re.compile(f"{_INSIDE_NUMBER}|{_AFTER_NEGATION}|{_BEFORE_NEGATION}")
 
 
 def normalise(text: str) -> str:
@@ -37,21 +41,21 @@ def _goes_on(first: int, quote: str, chunks: Sequence[str]) -> bool:
 def _contains(chunk: str, quote: str) -> bool:
     start = chunk.find(quote)
     while start >= 0:
-        if not _splits_number(chunk, start) and not _splits_number(chunk, start + len(quote)):
+        if not _splits_fact(chunk, start) and not _splits_fact(chunk, start + len(quote)):
             return True
         start = chunk.find(quote, start + 1)
     return False
 
 
-def _splits_number(text: str, at: int) -> bool:
-    """Says whether a match cuts a number: neither "160 days" nor "1.60 days" holds "60 days"."""
-    return _INSIDE_NUMBER.match(text, at) is not None
+def _splits_fact(text: str, at: int) -> bool:
+    """Says whether a match cuts a number, or a negation off its word: "60 days" is not in "160 days"."""
+    return _INSIDE_FACT.match(text, at) is not None
 
 
 def _longest_opening(chunk: str, quote: str) -> int:
     start = chunk.find(quote[0], max(0, len(chunk) - len(quote) + 1))
     while start >= 0:
-        if quote.startswith(chunk[start:]) and not _splits_number(chunk, start):
+        if quote.startswith(chunk[start:]) and not _splits_fact(chunk, start):
             return len(chunk) - start
         start = chunk.find(quote[0], start + 1)
     return 0
@@ -62,7 +66,7 @@ def _continue(chunk: str, quote: str, reach: int) -> int:
     best = reach
     start = quote.find(chunk[0], 0, latest + 1) if chunk else -1
     while start >= 0:
-        if chunk.startswith(quote[start:]) and not _splits_number(chunk, len(quote) - start):
+        if chunk.startswith(quote[start:]) and not _splits_fact(chunk, len(quote) - start):
             return len(quote)
         if quote.startswith(chunk, start):
             best = max(best, start + len(chunk))

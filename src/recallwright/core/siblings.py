@@ -1,4 +1,4 @@
-"""Tells a passage from its sibling: a text from the same template, with other figures, names or negations."""
+"""Tells a passage from its sibling: a text from the same template, with other figures, names, negations or words."""
 
 import re
 import unicodedata
@@ -8,13 +8,14 @@ from difflib import Match, SequenceMatcher
 from itertools import pairwise
 from typing import Literal
 
-from recallwright.core.quotes import normalise
+from recallwright.core.quotes import NEGATING_PREFIXES, normalise
 
 STRETCH = 24
 """The letters of about five English words. Unrelated texts share shorter stretches by chance."""
 # The most words that fill one blank of a template. A longer change is a rewriting.
 _BLANK = 5
 _SHORTEST_ANCHOR = 4
+_LEAD = 3
 # Two words that are this much alike are two spellings of one.
 _SAME_WORD = 0.8
 
@@ -30,9 +31,8 @@ _NEGATION = re.compile(
     r"not?|non|none|never|neither|cannot|without|\w+n't|nicht|kein\w{0,2}|nie|ohne|pas|jamais|sans|nunca|não|niet|geen"
     r"|не|нет|[不没无未非]"
 )
-_NEGATING_PREFIXES = ("un", "non", "in", "im", "dis")
 
-Kind = Literal["figure", "name", "negation"]
+Kind = Literal["figure", "name", "negation", "word"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,8 +62,16 @@ def differences(passage: str, chunk: str) -> Iterator[Difference]:
     ours, theirs = _words(passage), _words(chunk)
     for lost, gained in _changes(ours, theirs):
         around = ours[lost] or ours[max(0, lost.start - 1) : lost.stop + 1]
-        for kind in _kinds(ours[lost], theirs[gained], chunk):
+        for kind in _kinds(
+            ours[lost], theirs[gained], chunk, _is_led_up_to(ours[: lost.start], theirs[: gained.start])
+        ):
             yield Difference(kind, range(around[0].letters.start, around[-1].letters.stop))
+
+
+def _is_led_up_to(ours: list[_Word], theirs: list[_Word]) -> bool:
+    """Says whether the same words come before a place. A title in front of a chunk shares one or two by chance."""
+    lead = [word.text for word in ours[-_LEAD:]]
+    return bool(lead) and lead == [word.text for word in theirs[-len(lead) :]]
 
 
 def _words(text: str) -> list[_Word]:
@@ -133,7 +141,7 @@ def _are_close(one: Match, other: Match) -> bool:
     return max(other.a - one.a, other.b - one.b) - one.size <= _BLANK
 
 
-def _kinds(lost: Sequence[_Word], gained: Sequence[_Word], chunk: str) -> Iterator[Kind]:
+def _kinds(lost: Sequence[_Word], gained: Sequence[_Word], chunk: str, is_led_up_to: bool) -> Iterator[Kind]:
     old, new = ([word.text for word in words] for words in (lost, gained))
     if "".join(old) == "".join(new):
         return
@@ -144,8 +152,10 @@ def _kinds(lost: Sequence[_Word], gained: Sequence[_Word], chunk: str) -> Iterat
         yield "negation"
     # "The" is capitalised only because it opens a sentence, as its lower case elsewhere shows.
     names = [word.text for word in lost if word.is_name and not re.search(rf"\b{re.escape(word.text)}\b", chunk)]
-    if is_blank and _has_other_name(names, [word.text for word in gained if word.is_name]):
+    if is_blank and _are_other_words(names, [word.text for word in gained if word.is_name]):
         yield "name"
+    if is_blank and is_led_up_to and _are_other_words(old, new):
+        yield "word"
 
 
 def _has_other_figure(old: list[str], new: list[str], is_blank: bool) -> bool:
@@ -159,12 +169,12 @@ def _has_other_figure(old: list[str], new: list[str], is_blank: bool) -> bool:
 
 def _is_negated(old: list[str], new: list[str]) -> bool:
     shorter, longer = sorted(("".join(old), "".join(new)), key=len)
-    if shorter and any(longer == prefix + shorter for prefix in _NEGATING_PREFIXES):
+    if shorter and any(longer == prefix + shorter for prefix in NEGATING_PREFIXES):
         return True
     return any(map(_NEGATION.fullmatch, old)) != any(map(_NEGATION.fullmatch, new))
 
 
-def _has_other_name(old: list[str], new: list[str]) -> bool:
+def _are_other_words(old: list[str], new: list[str]) -> bool:
     was, now = ("".join(word for word in words if not _FIGURE.fullmatch(word)) for words in (old, new))
-    # One is part of the other where a chunk's edge cut the name, and where there is no name on one side.
+    # One is part of the other where a chunk's edge cut a word, and where there is none on one side.
     return was not in now and now not in was and SequenceMatcher(None, was, now).ratio() < _SAME_WORD

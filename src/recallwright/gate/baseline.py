@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import date
 from functools import cached_property
 from typing import Literal, Self
@@ -333,7 +332,9 @@ def _named_like(kept: Hits, returned: Hits) -> Hits:
     """Gives a digest for a name to the hits that an older baseline names by their text, as today's are named."""
     if not any(hit.id.startswith(TEXT_ID) for hit in returned):
         return kept
-    return tuple(replace(hit, id=text_id(hit.id)) if is_prose(hit.id) else hit for hit in kept)
+    plain = {name for hit in returned for name in (hit.id, hit.source)}
+    names = {name: text_id(name) for hit in kept for name in {hit.id, hit.source} - plain if is_prose(name)}
+    return tuple(hit.renamed(names) for hit in kept)
 
 
 def _is_named(label: Label, hits: Sequence[Hit]) -> bool:

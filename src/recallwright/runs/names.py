@@ -6,6 +6,7 @@ from recallwright.audit.command import open_source
 from recallwright.config.loading import Config
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.labels import canonical
+from recallwright.core.names import TEXT_ID
 from recallwright.files.reading import display_path
 from recallwright.goldsets.plausible import KnownNames
 from recallwright.runs.file import read_run, run_file
@@ -26,7 +27,9 @@ def known_names(config: Config | None, results: Path) -> tuple[KnownNames | None
         notes.append(f"The names were not compared with audit.source: {error}")
     try:
         queries = read_run(results).queries if run_file(results).is_file() else ()
-        in_run = {canonical(name) for result in queries for hit in result.hits for name in (hit.id, hit.source)}
+        hits = [hit for result in queries for hit in result.hits]
+        texts = (hit.text for hit in hits if hit.text and hit.id.startswith(TEXT_ID))
+        in_run = {*map(canonical, (*texts, *(hit.id for hit in hits), *(hit.source for hit in hits)))}
     except RecallwrightError as error:
         notes.append(f"The names were not compared with the last run: {error}")
     if in_source:
