@@ -30,7 +30,7 @@ class App(Asker):
     def arrive(self, number, seconds, was_announced=False):
         self.timing.note_late(Reopened(self.asked[number].watch_id, "a search", seconds), 15, was_announced)
 
-    def late(self, final=True):
+    def late(self):
         return dict(self.arrivals.outcomes(self, pytest.fail))
 
 
@@ -76,5 +76,5 @@ def test_a_second_search_after_a_timer_is_captured_although_the_page_is_reloaded
 def test_a_second_search_after_a_timer_that_had_led_to_nothing_reopens_the_question(drive):
     driver = drive("transport=widens&alwaysWaits", lanes=1)
     assert driver.ask_all(["plain one", "weak two"]) == [best_hit("plain one"), best_hit("weak two")]
-    late = {job.question.text: retrieval.hits[0].id for job, retrieval in driver.pool.late(final=True)}
+    late = {job.question.text: retrieval.hits[0].id for job, retrieval in driver.pool.late()}
     assert late == {"plain one": best_hit("plain one"), "weak two": best_hit("wide weak two")}

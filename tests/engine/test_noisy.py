@@ -233,11 +233,14 @@ def test_a_fault_that_hits_every_query_once_is_not_red(tmp_path):
     assert app.run("-" + "a" * 29).verdict == "pass"
 
 
-def test_an_app_that_caches_its_rewrites_is_measured_afresh_each_time(tmp_path):
+@pytest.mark.parametrize(
+    "key_of", [str, lambda text: " ".join(text.lower().split()), lambda text: text.replace("\u200b", "")]
+)
+def test_an_app_that_caches_its_rewrites_is_measured_afresh_each_time(tmp_path, key_of):
     draw, cache = random.Random(3), {}
 
     def reply(job):
-        return cache.setdefault(job.question.text, "a" if draw.random() < 0.8 else "x")
+        return cache.setdefault(key_of(job.question.text), "a" if draw.random() < 0.8 else "x")
 
     app = App(tmp_path, [query(f"q{at}", query=f"question {at}") for at in range(10)])
     app.record(reply)

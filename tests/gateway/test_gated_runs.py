@@ -128,12 +128,11 @@ def test_a_missing_source_is_named(suite):
     assert "capture.prompts.source: manual does not exist" in suite.run(status=2)
 
 
-@pytest.mark.parametrize(("name", "status", "words"), [("other", 0, "never be hits"), ("seats", 2, "has a label")])
-def test_a_document_that_cannot_be_read_is_named_and_is_no_loss(suite, name, status, words):
-    (suite.folder / f"docs/{name}.md").write_bytes(b"\x81\x8d\x00\xff")
-    printed = suite.run(status=status)
-    assert words in printed
-    assert f"{name}.md" in printed
+def test_a_document_that_cannot_be_read_is_an_error_until_it_is_excluded(suite):
+    (suite.folder / "docs/other.md").write_bytes(b"\x81\x8d\x00\xff")
+    assert "Skipped other.md" in suite.run(status=2)
+    suite.configure({"audit": {"source": {"path": "docs", "exclude": ["other.md"]}}})
+    suite.run()
 
 
 def test_an_app_that_goes_on_without_its_model_is_not_called_worse(replying):

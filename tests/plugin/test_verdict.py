@@ -22,7 +22,7 @@ def get_and_listen(self, job):
     return first
 
 ApiAsker.get = get_and_listen
-ApiAsker.late = lambda self, final=False: [heard.pop() for _ in list(heard) if final]
+ApiAsker.late = lambda self: [heard.pop() for _ in list(heard)]
 """
 
 

@@ -10,16 +10,10 @@ from playwright.sync_api import Error, Locator, Page
 from playwright.sync_api import TimeoutError as PlaywrightTimeoutError
 
 from recallwright.app.greenlets import pause
-from recallwright.capture.exchange import SIGN_IN_AGAIN
+from recallwright.capture.exchange import SIGN_IN_AGAIN, error_for
 from recallwright.config.access import Step
 from recallwright.config.loading import Config
-from recallwright.core.errors import (
-    FatalCaptureError,
-    NoReplyError,
-    RateLimitedError,
-    RecallwrightError,
-    TransientError,
-)
+from recallwright.core.errors import FatalCaptureError, NoReplyError, RecallwrightError, TransientError
 from recallwright.core.template import fill_selector, fill_text, fill_url, values_of
 from recallwright.files.reading import display_path
 
@@ -72,13 +66,8 @@ def visit(page: Page, config: Config, path: str) -> None:
         raise PageError(message) from None
     if response is None or response.status < 400:
         return
-    if response.status == 429:
-        raise RateLimitedError(f"{place} answered HTTP 429. Use fewer lanes.", response.headers.get("retry-after"))
-    if response.status in (502, 503, 504):
-        fault = f"HTTP {response.status}"
-        raise TransientError(
-            f"{place} answered {fault}. Check the app's log.", fault, response.headers.get("retry-after")
-        )
+    if response.status in (429, 502, 503, 504):
+        raise error_for(place, response.status, response.headers.get("retry-after"))
     if response.status in (401, 403):
         raise FatalCaptureError(f"{place} answered HTTP {response.status}. {SIGN_IN_AGAIN}")
     raise PageError(f"{place} answered HTTP {response.status}. Check chat.path, and the app's log.")

@@ -11,12 +11,12 @@ import httpx
 
 from recallwright.app.http import build_request, failure_of, note_status, open_client
 from recallwright.app.personas import Identities, State
-from recallwright.askers.base import Asker, AskOptions, Capability
+from recallwright.askers.base import Asker, AskOptions, Capability, Outcomes
 from recallwright.askers.breaker import Breaker
 from recallwright.askers.counting import count_question
 from recallwright.askers.indirect.source import indirect_source
-from recallwright.askers.indirect.turn import TracedTurn, direct_turn
-from recallwright.askers.late import LateArrivals, Outcomes
+from recallwright.askers.indirect.turn import TracedTurn
+from recallwright.askers.late import LateArrivals
 from recallwright.askers.pace import SMOKE_WIDTH, Pace, Tries
 from recallwright.capture.completion import Timing
 from recallwright.capture.exchange import Exchange
@@ -97,8 +97,8 @@ class ApiAsker(Asker):
         self.prefetch(job)
         return self._futures.pop(job).result()
 
-    def late(self, final: bool = False) -> Outcomes:
-        return self._late.outcomes(self, sleep) if final else []
+    def late(self) -> Outcomes:
+        return self._late.outcomes(self, sleep)
 
     def close(self) -> None:
         with self._changed:
@@ -162,7 +162,7 @@ class ApiAsker(Asker):
     def _ask(self, question: Question) -> Retrieval:
         if self._source is None:
             return self._send(question, Turn(self._reader, question, self._timing, monotonic(), direct=True))
-        with direct_turn(self._source, question, self._timing) as turn:
+        with TracedTurn(self._source, question, self._timing, direct=True).opened(sleep) as turn:
             return self._send(question, turn)
 
     def _client_for(self, persona: str | None) -> httpx.Client:

@@ -12,7 +12,8 @@ from recallwright.core.hits import Retrieval
 from recallwright.core.question import Job
 from recallwright.gate.findings import Finding
 
-Capability = Literal["live_app", "personas", "history", "answer", "stages", "page", "usage"]
+Capability = Literal["live_app", "personas", "history", "answer", "stages", "page"]
+Outcomes = list[tuple[Job, Retrieval | RecallwrightError]]
 
 
 @dataclass(frozen=True)
@@ -50,10 +51,10 @@ class Asker(Protocol):
     def get(self, job: Job) -> Retrieval:
         """Returns the hits as they came, with nothing redacted."""
 
-    def late(self, final: bool = False) -> list[tuple[Job, Retrieval | RecallwrightError]]:
+    def late(self) -> Outcomes:
         """Gives the jobs whose turn went on after `get`, each with what now stands in the place of its first reply.
 
-        It waits only with `final`, and then until no turn that has ended can change. More may be asked after that.
+        It waits until no turn that has ended can change. More may be asked after that.
         """
         return []
 

@@ -6,16 +6,15 @@ from contextlib import closing
 from dataclasses import replace
 from time import monotonic
 
-from recallwright.askers.base import Asker
+from recallwright.askers.base import Asker, Outcomes
 from recallwright.askers.indirect.source import indirect_source
 from recallwright.capture.completion import Reopened, Timing
 from recallwright.config.settings import Settings
-from recallwright.core.errors import CaptureError, RecallwrightError
+from recallwright.core.errors import RecallwrightError
 from recallwright.core.hits import Retrieval
 from recallwright.core.question import Job, Question
 
 _MOST_ROUNDS = 3
-Outcomes = list[tuple[Job, Retrieval | RecallwrightError]]
 
 
 class LateArrivals:
@@ -23,12 +22,14 @@ class LateArrivals:
         self._settings, self._timing, self._source = settings, timing, indirect_source(settings)
         self._askings: dict[Job, tuple[str, float]] = {}
         """Holds the watch id of each job's latest asking, and the pause that it waited for."""
+        self._watch_ids: set[str | None] = set()
 
     def watched(self, job: Job) -> Question:
         """Gives the question to ask. Nobody collects a later result for a job that has no name."""
         if not job.name:
             return job.question
         self._askings[job] = (watch_id := secrets.token_hex(8)), self._timing.pause
+        self._watch_ids.add(watch_id)
         return replace(job.question, watch_id=watch_id)
 
     def outcomes(self, asker: Asker, wait: Callable[[float], None]) -> Outcomes:
@@ -38,7 +39,7 @@ class LateArrivals:
             again = []
             for job, late in self._outdated(wait).items():
                 if rounds == _MOST_ROUNDS or late.seconds > self._settings.timeout / 1000:
-                    outcomes[job] = _too_late(late)
+                    outcomes[job] = late.error()
                     del self._askings[job]
                 else:
                     asker.prefetch(job)
@@ -69,8 +70,9 @@ class LateArrivals:
         if self._source is None:
             return [], 0
         with closing(self._source.connect()) as store:
-            late: tuple[list[Reopened], float] = store.call("late")
-            return late
+            late, seconds = store.call("late")
+            store.call("note_heeded", self._watch_ids & {each.watch_id for each in late})
+            return late, seconds
 
 
 def _outcome(asker: Asker, job: Job) -> Retrieval | RecallwrightError:
@@ -78,10 +80,3 @@ def _outcome(asker: Asker, job: Job) -> Retrieval | RecallwrightError:
         return asker.get(job)
     except RecallwrightError as error:
         return error
-
-
-def _too_late(late: Reopened) -> CaptureError:
-    return CaptureError(
-        f"{late.what} came after its question had been judged, so the hits may not be the last ones. "
-        "Set capture.settle and timeout above the app's longest pause."
-    )

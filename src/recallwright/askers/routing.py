@@ -6,9 +6,8 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, cast
 
 from recallwright.app.personas import Identities
-from recallwright.askers.base import Asker, AskerClass, AskOptions
+from recallwright.askers.base import Asker, AskerClass, AskOptions, Outcomes
 from recallwright.config.loading import Config
-from recallwright.core.errors import RecallwrightError
 from recallwright.core.hits import Retrieval
 from recallwright.core.question import Job, Question
 from recallwright.gate.findings import Finding
@@ -51,8 +50,8 @@ class Askers:
     def get(self, job: Job) -> Retrieval:
         return self.for_question(job.question).get(job)
 
-    def late(self, final: bool = False) -> list[tuple[Job, Retrieval | RecallwrightError]]:
-        return [each for asker in self._made.values() for each in asker.late(final)]
+    def late(self) -> Outcomes:
+        return [each for asker in self._made.values() for each in asker.late()]
 
     def take_findings(self) -> list[Finding]:
         return [each for asker in self._made.values() for each in asker.take_findings()]

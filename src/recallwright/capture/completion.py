@@ -12,6 +12,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from math import inf
 
+from recallwright.core.errors import CaptureError
+
 _MARGIN = 1.5
 
 
@@ -34,6 +36,12 @@ class Reopened:
     what: str
     seconds: float
     """This is how long the turn had been quiet."""
+
+    def error(self) -> CaptureError:
+        return CaptureError(
+            f"{self.what} came after its question had been judged, so the hits may not be the last ones. "
+            "Set capture.settle and timeout above the app's longest pause."
+        )
 
 
 class Timing:

@@ -1,11 +1,9 @@
 """An exchange is one request with what has come back so far, or one socket."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from recallwright.capture.framing import Framer, parse
+from recallwright.capture.framing import Framer, parse, strings_in
 from recallwright.capture.paths import url_pattern
 from recallwright.config.capture import Source
 from recallwright.core.errors import CaptureError, FatalCaptureError, RateLimitedError, TransientError
@@ -27,6 +25,8 @@ class Exchange:
     broken: bool = False
     """It is true if a network error ended the exchange."""
     framer: Framer = field(default_factory=Framer)
+    _values: tuple[str, set[str]] | None = None
+    """Keeps the values of a body, which are asked for at each piece of the reply."""
 
     def __str__(self) -> str:
         """Names the request without its query string, which may hold a token."""
@@ -48,23 +48,17 @@ class Exchange:
 
     def values_sent(self) -> set[str]:
         """Gives every string in the request, with its white space tidied."""
-        parts, body = urlsplit(self.url), parse(self.body)
-        if isinstance(body, str):
-            body = [body, *(parse(value) for _, value in parse_qsl(body))]
-        query = [(value, parse(value)) for _, value in parse_qsl(parts.query)]
-        return {tidy(text) for text in _strings([body, query, unquote(parts.path.rpartition("/")[2])])}
+        if self._values is None or self._values[0] != self.body:
+            parts, body = urlsplit(self.url), parse(self.body)
+            if isinstance(body, str):
+                body = [body, *(parse(value) for _, value in parse_qsl(body))]
+            query = [[value, parse(value)] for _, value in parse_qsl(parts.query)]
+            self._values = self.body, set(map(tidy, strings_in([body, query, unquote(parts.path.rpartition("/")[2])])))
+        return self._values[1]
 
     def refusal(self) -> CaptureError | None:
-        if self.status == 429:
-            return RateLimitedError(f"{self} answered HTTP 429. Use fewer lanes, or raise the limit.", self.retry_after)
-        if self.status == 401:
-            return FatalCaptureError(f"{self} answered HTTP 401. {SIGN_IN_AGAIN}")
-        if self.status in (502, 503, 504):
-            message = f"{self} answered HTTP {self.status}. Look in the app's log."
-            return TransientError(message, f"HTTP {self.status}", self.retry_after)
         if self.status and self.status >= 400:
-            fix = SIGN_IN_AGAIN if self.status == 403 else "Look in the app's log."
-            return CaptureError(f"{self} answered HTTP {self.status}. {fix}")
+            return error_for(str(self), self.status, self.retry_after)
         if self.broken:
             message = f"{self} broke off with a network error. Check that the app is up, and its log."
             return TransientError(message, "a broken connection")
@@ -76,15 +70,17 @@ class Exchange:
         return None
 
 
+def error_for(place: str, status: int, retry_after: str | None) -> CaptureError:
+    """Gives the error for an HTTP status, which says whether to ask again, go on with other questions, or stop."""
+    answered = f"{place} answered HTTP {status}."
+    if status == 429:
+        return RateLimitedError(f"{answered} Use fewer lanes, or raise the limit.", retry_after)
+    if status in (502, 503, 504):
+        return TransientError(f"{answered} Look in the app's log.", f"HTTP {status}", retry_after)
+    if status in (401, 403):
+        return (FatalCaptureError if status == 401 else CaptureError)(f"{answered} {SIGN_IN_AGAIN}")
+    return CaptureError(f"{answered} Look in the app's log.")
+
+
 def tidy(text: str) -> str:
     return " ".join(text.split())
-
-
-def _strings(value: Any) -> Iterator[str]:
-    stack = [value]
-    while stack:
-        each = stack.pop()
-        if isinstance(each, str):
-            yield each
-        elif isinstance(each, dict | list | tuple):
-            stack.extend(each.values() if isinstance(each, dict) else each)

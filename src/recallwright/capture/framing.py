@@ -3,7 +3,7 @@
 import codecs
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -35,6 +35,19 @@ def parse(text: str) -> Any:
         return json.loads(text)
     except (ValueError, RecursionError):
         return text
+
+
+def strings_in(value: Any, not_under: Container[str] = ()) -> Iterator[str]:
+    """Yields the strings of a JSON value in their order, apart from those under the given keys."""
+    pending = [value]
+    while pending:
+        match pending.pop():
+            case str(text):
+                yield text
+            case list(items):
+                pending += reversed(items)
+            case dict(named):
+                pending += reversed([inner for key, inner in named.items() if key not in not_under])
 
 
 def frames_in_message(payload: bytes) -> list[Frame]:

@@ -21,9 +21,8 @@ _HAS_SIGNATURE = re.compile(rf"(?:^|&)(?:{_SIGNATURE})=", re.IGNORECASE)
 _IS_TOKEN = re.compile(rf"({_TOKEN})=(?!{_DIGEST})(.+)", re.IGNORECASE)
 _FILE = re.compile(r"/[^/]*\.(?!php|as[ph]|jsp|cgi)[a-z]{2,4}$", re.IGNORECASE)
 _URL = re.compile(r"([^?#]*)\?([^#\s]*)(#.*)?")
-_FILE_NAME = re.compile(
-    r"(?!.*(?:[.!]\s|。)).{1,60}\.(?:pdf|docx?|pptx?|xlsx?|mdx?|txt|html?|rst|csv|json)", re.IGNORECASE
-)
+_DOCUMENT_TYPES = "pdf|docx?|pptx?|xlsx?|mdx?|txt|html?|rst|csv|json"
+_FILE_NAME = re.compile(rf"(?!.*(?:[.!]\s|。)).{{1,60}}\.(?:{_DOCUMENT_TYPES})", re.IGNORECASE)
 _FIRST_UNSPACED_LETTER = "\u0e00"
 
 

@@ -62,9 +62,8 @@ def differences(passage: str, chunk: str) -> Iterator[Difference]:
     ours, theirs = _words(passage), _words(chunk)
     for lost, gained in _changes(ours, theirs):
         around = ours[lost] or ours[max(0, lost.start - 1) : lost.stop + 1]
-        for kind in _kinds(
-            ours[lost], theirs[gained], chunk, _is_led_up_to(ours[: lost.start], theirs[: gained.start])
-        ):
+        is_led_up_to = _is_led_up_to(ours[: lost.start], theirs[: gained.start])
+        for kind in _kinds(ours[lost], theirs[gained], chunk, is_led_up_to):
             yield Difference(kind, range(around[0].letters.start, around[-1].letters.stop))
 
 

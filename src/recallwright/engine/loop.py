@@ -42,7 +42,6 @@ class Engine:
         self._batch = ResultBatch()
         self._secrets_sent = set(suite.config.secrets.values)
         self._series_of: dict[Job, Series] = {}
-        self._late_before_get: dict[Job, Reply] = {}
         self._may_get_late_replies = False
         self._changed: dict[Series, None] = {}
         """Holds the series whose outcome is yet to be yielded."""
@@ -119,9 +118,8 @@ class Engine:
                 yield series.outcome()
             elif schedule:
                 self._ask(schedule.next(), schedule, new_context)
-                self._take_late_replies(schedule, final=False)
             elif self._may_get_late_replies:
-                self._take_late_replies(schedule, final=True)
+                self._take_late_replies(schedule)
                 self._may_get_late_replies = False
             elif self._to_look_into:
                 waiting, self._to_look_into = self._to_look_into, {}
@@ -145,7 +143,7 @@ class Engine:
         except RecallwrightError as error:
             reply = error
         series.is_queued = False
-        self._take(series, job, self._late_before_get.pop(job, reply), schedule)
+        self._take(series, job, reply, schedule)
 
     def _get(self, series: Series, get: Callable[[Job], Retrieval], job: Job) -> Retrieval:
         if self.suite.is_live:
@@ -166,12 +164,10 @@ class Engine:
         if isinstance(series, QuerySeries) and self._series_of.get(job) is series and job.number >= 0:
             self._to_look_into[series] = None
 
-    def _take_late_replies(self, schedule: Schedule[Series], final: bool) -> None:
-        for job, reply in self.askers.late(final):
+    def _take_late_replies(self, schedule: Schedule[Series]) -> None:
+        for job, reply in self.askers.late():
             if job in self._series_of:
                 self._take(self._series_of[job], job, reply, schedule)
-            else:
-                self._late_before_get[job] = reply
 
     def _goes_through_page(self, series: Series) -> bool:
         return "page" in self.askers.for_question(series.question).provides

@@ -6,32 +6,27 @@ from recallwright.config.loading import Config
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.labels import options_of
 from recallwright.files.reading import display_path
-from recallwright.gate.findings import Check, Finding
 from recallwright.goldsets.file import read_or_start
 from recallwright.goldsets.generate.naming import LabelStyle, patterns_for
 
 _FIX = "Name the documents that the app searches."
 
 
-def read_passages(config: Config) -> tuple[Passages, list[Finding]]:
-    """Also warns of the files that were not read, whose passages cannot be seen."""
+def read_passages(config: Config) -> Passages:
+    """Refuses a file that cannot be read, since its passages would take no rank, and could leak unseen."""
     assert config.settings.capture.prompts
     source = config.settings.capture.prompts.source
     place = f"capture.prompts.source: {display_path(source)}"
     if not source.exists() or (reader := open_source(config, source)) is None:
         raise RecallwrightError(f"{place} does not exist. {_FIX}")
-    documents, names = list(reader), _labelled_names(config)
-    style = LabelStyle(patterns_for(names, documents)[:1] or ("{id}",))
-    for each in documents:
-        if each.unread and style.names(each)[0] in names:
-            raise RecallwrightError(f"{place}: {each.path or each.id} has a label, and was not read. {each.unread}")
+    documents = list(reader)
+    if any(each.unread for each in documents):
+        fix = "Mend them, or list those that the app does not search in audit.source.exclude."
+        raise RecallwrightError(" ".join([f"{place} has files that cannot be read. {fix}", *reader.skipped_lines()]))
     if not any(each.text.strip() for each in documents):
         raise RecallwrightError(" ".join([f"{place} has no document with text. {_FIX}", *reader.skipped_lines()]))
-    passages = Passages(documents, lambda document: style.names(document)[0])
-    if not any(each.unread for each in documents):
-        return passages, []
-    message = f"{place} has files that were not read, so they can never be hits"
-    return passages, [Finding(level="warn", check=Check.SETUP, message=message, details=tuple(reader.skipped_lines()))]
+    style = LabelStyle(patterns_for(_labelled_names(config), documents)[:1] or ("{id}",))
+    return Passages(documents, lambda document: style.names(document)[0])
 
 
 def _labelled_names(config: Config) -> list[str]:

@@ -31,7 +31,7 @@ class OpenRun:
         self.findings: list[Finding] = []
         """Holds what was found before there was a suite."""
         self._out, self._secrets = out, Secrets()
-        self._services = ExitStack()
+        self._signals, self._services = ExitStack(), ExitStack()
         self._server: Server | None = None
         self._has_folder = False
 
@@ -53,7 +53,7 @@ class OpenRun:
             from recallwright.app.interrupts import interruptible
             from recallwright.engine.services import running_services
 
-            self._services.enter_context(interruptible())
+            self._signals.enter_context(interruptible())
             self._server = self._services.enter_context(running_services(suite.config, suite.options))
 
     def add(self, batch: ResultBatch) -> None:
@@ -73,6 +73,11 @@ class OpenRun:
             self.add_error(Check.SETUP, message)
         if server and server.gateway and self.results:
             self.results.count_models(server.gateway, waits=not interrupted)
+        try:
+            # An app that stops sends the spans that it still holds, and they may show that a search was missed.
+            self._services.close()
+        except RecallwrightError as error:
+            self.add_error(Check.SETUP, str(error))
         run = self.results.conclude(interrupted) if self.results else run_from(RunInfo(), self.findings, complete=False)
         run = redact_run(run, self._secrets)
         try:
@@ -83,7 +88,8 @@ class OpenRun:
         return run
 
     def close(self) -> None:
-        self._services.close()
+        with self._signals:
+            self._services.close()
 
 
 def run_suite(suite: Suite, show_progress: Callable[[int, int], None] = lambda done, total: None) -> tuple[Run, bool]:

@@ -18,6 +18,8 @@ from recallwright.gate.repeats import differs, worst_of
 from recallwright.gate.result import Evidence, QueryResult, Replay
 
 Reply = Retrieval | RecallwrightError
+# A cache that tidies white space keeps the zero-width space, which means nothing to a search or a model.
+_GAP = " \u200b"
 
 
 class Outcome(Record):
@@ -90,7 +92,7 @@ class QuerySeries(Series):
         """Holds the leaks and errors of askings that do not otherwise count."""
         self._evidence: tuple[Evidence, QueryResult | None] | None = None
         self._is_varied = (suite.policy.noisy and suite.repeat > 1) or gate.was_varied(query)
-        """Each further asking has one more space after the first word, so that the app cannot answer from a cache."""
+        """Each further asking has one more gap after the first word, so that the app cannot answer from a cache."""
 
     @property
     def next_job(self) -> Job:
@@ -144,7 +146,7 @@ class QuerySeries(Series):
         if not self._is_varied:
             return Job(self.name, self.question, number)
         first, _, rest = self.question.text.partition(" ")
-        return Job(self.name, replace(self.question, text=first + " " * (number + bool(rest)) + rest), number)
+        return Job(self.name, replace(self.question, text=first + _GAP * number + " " * bool(rest) + rest), number)
 
     def _minds_spacing(self) -> bool:
         """Says whether only the exact text did well, so that other spacing would not measure the same thing."""

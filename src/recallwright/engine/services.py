@@ -40,6 +40,4 @@ def _listening(config: Config, gateway: "Gateway | None") -> AbstractContextMana
     from recallwright.askers.prompts.watching import watching_prompts
     from recallwright.engine.prompt_source import read_passages
 
-    passages, warnings = read_passages(config)
-    gateway.warnings.extend(warnings)
-    return watching_prompts(config.settings, gateway.proxy, passages)
+    return watching_prompts(config.settings, gateway.proxy, read_passages(config))

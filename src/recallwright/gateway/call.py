@@ -2,17 +2,17 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
 from typing import Any
 
-from recallwright.capture.framing import parse
+from recallwright.capture.framing import parse, strings_in
 
 _MODEL_PATHS = ("completions", "responses", "embeddings", "embed", "rerank", "reranking", "moderations", "score")
 _PROMPT_KEYS = ("system", "instructions", "messages", "input", "prompt")
-_NOT_TEXT = {"role", "type", "id", "tool_call_id", "call_id", "arguments", "image_url", "input_audio", "file_data"}
+NOT_TEXT = {"role", "type", "id", "tool_call_id", "call_id", "arguments", "image_url", "input_audio", "file_data"}
 _STATE_UPSTREAM = ("conversation", "background", "data_sources", "web_search_options", "mcp_servers")
 _CHOOSES_MODEL = re.compile(r"(?!x-stainless).*(model|deployment|beta|version)")
 _CREDENTIAL = re.compile(r"authorization|.*api-?key")
@@ -66,7 +66,7 @@ class Call:
     @cached_property
     def texts(self) -> list[str]:
         """Lists the texts that the model is given, in their order."""
-        return [text for key in (*_PROMPT_KEYS, "query") for text in strings_in(self.fields.get(key))]
+        return [text for key in (*_PROMPT_KEYS, "query") for text in strings_in(self.fields.get(key), NOT_TEXT)]
 
     def matches(self, pattern: str | None) -> bool:
         return pattern is not None and re.search(pattern, "\n".join(self.texts)) is not None
@@ -86,15 +86,3 @@ class Call:
         headers = sorted((name, value) for name, value in self.headers.items() if _CHOOSES_MODEL.match(name))
         named = sorted((self.fields if fields is None else fields).items())
         return sha256(json.dumps([upstream.rstrip("/"), self.path, self.query, headers, named]).encode()).digest()
-
-
-def strings_in(value: Any) -> Iterator[str]:
-    pending = [value]
-    while pending:
-        match pending.pop():
-            case str(text):
-                yield text
-            case list(items):
-                pending += reversed(items)
-            case dict(named):
-                pending += reversed([inner for key, inner in named.items() if key not in _NOT_TEXT])

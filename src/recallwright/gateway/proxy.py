@@ -16,7 +16,7 @@ from recallwright.gateway.ledger import Ledger
 from recallwright.gateway.reply import JSON, Reply, Tokens
 from recallwright.gateway.upstream import Upstream, returned_headers
 from recallwright.listening.desk import Desk
-from recallwright.listening.server import Message, Receive, Send, read_body
+from recallwright.listening.server import Message, Receive, Send, read_body, respond
 
 MAX_REQUEST_MB = 64
 Ended = Callable[[Reply | None], None]
@@ -99,7 +99,7 @@ class Proxy:
     async def _spare(self, reply: Reply, tokens: Tokens | None, send: Send, ended: Ended) -> None:
         self._count(False, tokens)
         ended(reply)
-        await _give(send, 200, reply.kind, reply.body)
+        await respond(send, 200, reply.kind, reply.body)
 
     async def _embed(self, batch: Batch, digest: bytes, cache: Cache | None, send: Send) -> None:
         """Sends only the texts that are not kept, and that no other call is fetching."""
@@ -111,7 +111,7 @@ class Proxy:
         spared = sum(filter(None, counts))
         if not missing:
             self._count(False, None if None in counts else Tokens(spared))
-            return await _give(send, 200, JSON, batch.body(kept))
+            return await respond(send, 200, JSON, batch.body(kept))
         call, done, messages, new = batch.call_for(missing), asyncio.Event(), list[Message](), dict[bytes, Entry]()
 
         async def hold(message: Message) -> None:
@@ -130,7 +130,7 @@ class Proxy:
             self._being_embedded = {key: each for key, each in self._being_embedded.items() if each is not done}
             done.set()
         if new:
-            return await _give(send, 200, JSON, batch.body(kept | new))
+            return await respond(send, 200, JSON, batch.body(kept | new))
         if messages[0]["status"] == 200 and missing != batch.keys:
             return await _refuse(send, 502, "upstream did not give one embedding for each text.")
         for message in messages:
@@ -199,10 +199,4 @@ class Proxy:
 
 
 async def _refuse(send: Send, status: int, message: str) -> None:
-    await _give(send, status, JSON, own_replies.error(message))
-
-
-async def _give(send: Send, status: int, kind: str, body: bytes) -> None:
-    headers = [(b"content-type", kind.encode()), (b"content-length", str(len(body)).encode())]
-    await send({"type": "http.response.start", "status": status, "headers": headers})
-    await send({"type": "http.response.body", "body": body})
+    await respond(send, status, JSON, own_replies.error(message))

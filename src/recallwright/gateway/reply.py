@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-from recallwright.capture.framing import Frame, Framer, parse
-from recallwright.gateway.call import strings_in
+from recallwright.capture.framing import Frame, Framer, parse, strings_in
+from recallwright.gateway.call import NOT_TEXT
 
 JSON, STREAM = "application/json", "text/event-stream"
 _LAST_EVENTS = ("response.completed", "response.incomplete", "message_stop")
@@ -89,7 +89,7 @@ class Reply:
                         pieces.setdefault(repr((place, key)), []).append(inner)
                     else:
                         pending.append((place, inner))
-        return [text for each in pieces.values() for text in strings_in(parse("".join(each)))]
+        return [text for each in pieces.values() for text in strings_in(parse("".join(each)), NOT_TEXT)]
 
     def _see(self, frames: list[Frame]) -> None:
         for frame in frames:

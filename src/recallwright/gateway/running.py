@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from time import monotonic, sleep
 
 from recallwright.config.models import Models
@@ -23,8 +23,6 @@ class Gateway:
     proxy: Proxy
     _ledger: Desk[Ledger]
     _cache: Cache | None
-    warnings: list[Finding] = field(default_factory=list)
-    """These are reported with its own findings."""
 
     def wait_until_quiet(self, seconds: float) -> None:
         """Lets the calls end that are still in flight, so that they are counted and kept."""
@@ -35,7 +33,7 @@ class Gateway:
 
     def report(self) -> tuple[ModelCalls, list[Finding]]:
         with self._ledger.held() as ledger:
-            calls, findings = ledger.calls(), [*ledger.findings(), *self.warnings]
+            calls, findings = ledger.calls(), list(ledger.findings())
         if self._cache and self._cache.fault:
             message = f"models.cache failed, so more calls may have gone upstream: {self._cache.fault}"
             findings.append(Finding(level="warn", check=Check.SETUP, message=message))

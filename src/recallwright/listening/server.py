@@ -30,6 +30,12 @@ async def read_body(receive: Receive, limit: int) -> bytes | None:
     return None
 
 
+async def respond(send: Send, status: int, kind: str, body: bytes) -> None:
+    headers = [(b"content-type", kind.encode()), (b"content-length", str(len(body)).encode())]
+    await send({"type": "http.response.start", "status": status, "headers": headers})
+    await send({"type": "http.response.body", "body": body})
+
+
 @contextmanager
 def serving(application: Application, addresses: Sequence[str], section: str) -> Iterator[None]:
     """Takes connections as soon as the block begins. `section` is the part of the config that has the addresses."""

@@ -1,7 +1,6 @@
 """Tells when a page's requests have come to rest."""
 
 from time import monotonic
-from types import TracebackType
 from typing import Self
 
 from playwright.sync_api import Page, Request
@@ -26,7 +25,7 @@ class Activity:
         self._page.on("requestfailed", self._ended)
         return self
 
-    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+    def __exit__(self, *_: object) -> None:
         self._page.remove_listener("request", self._started)
         self._page.remove_listener("requestfinished", self._ended)
         self._page.remove_listener("requestfailed", self._ended)

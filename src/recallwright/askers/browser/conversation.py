@@ -2,8 +2,9 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from time import monotonic
 
 from playwright.sync_api import Locator, Page
@@ -148,36 +149,28 @@ class Conversation:
             retyping = _Retyping(submit, lambda: self.tap.may_have_taken(text))
             return read_page(self._locate, capture.dom, self._reader, retyping.send, retyping.look, question.persona)
 
-        turn: BaseTurn
-        if self._tracing:
-            turn = self._tracing.begin(question, self.so_far.timing)
-        else:
-            turn = Turn(self._reader, question, self.so_far.timing, monotonic())
-        verdicts: dict[tuple[Exchange, str], bool] = {}
-
-        def admits(exchange: Exchange) -> bool:
-            if (key := (exchange, exchange.body)) not in verdicts:
-                verdicts[key] = self._admits(exchange, text)
-            return verdicts[key]
-
-        self.tap.admits = admits
+        self.tap.admits = partial(self._admits, text=text)
         try:
-            retrieval = self._follow(turn, submit, quick)
+            with self._begin(question) as turn:
+                retrieval = self._follow(turn, submit, quick)
         except NoReplyError as error:
-            if turn.exchanges or self._tracing or type(error) is not NoReplyError:
+            if self._tracing or turn.exchanges or type(error) is not NoReplyError:
                 raise
             thrown = (f"The page threw {each}" for each in self.errors.take())
             raise UnmatchedError("\n".join([str(error), describe_traffic(self.tap, capture), *thrown])) from None
         finally:
             self.tap.finish()
-            if self._tracing:
-                self._tracing.finish()
         self._judged.appendleft(turn)
         self.is_proven = bool(turn.carriers) and all(text in each.values_sent() for each in turn.carriers)
         self.used_channel = not self.is_proven and any(each.is_channel for each in turn.carriers)
         by_get = any(each.method == "GET" for each in turn.carriers)
         self.may_be_cached = by_get or self.tap.has_service_worker or not turn.carriers
         return retrieval
+
+    def _begin(self, question: Question) -> AbstractContextManager[BaseTurn]:
+        if self._tracing:
+            return self._tracing.turn(question, self.so_far.timing)
+        return nullcontext(Turn(self._reader, question, self.so_far.timing, monotonic()))
 
     def _follow(self, turn: BaseTurn, submit: Callable[[], None], quick: Submit | None) -> Retrieval:
         """Sends the question, and waits until its turn is complete."""

@@ -16,7 +16,7 @@ from greenlet import GreenletExit
 from recallwright.app.driver import DRIVER_IS_GONE, is_driver_gone
 from recallwright.app.greenlets import Signal, Task, sleeping_aside
 from recallwright.app.personas import Identities, NewContext
-from recallwright.askers.base import Asker, AskOptions, Capability
+from recallwright.askers.base import Asker, AskOptions, Capability, Outcomes
 from recallwright.askers.breaker import Breaker, NotAskedError
 from recallwright.askers.browser.lane import Lane
 from recallwright.askers.browser.panel import panel_class
@@ -24,7 +24,7 @@ from recallwright.askers.browser.reserve import Reserve
 from recallwright.askers.browser.sharing import Sharing
 from recallwright.askers.browser.shortcuts import Reset, Shortcuts
 from recallwright.askers.browser.tab import Tab
-from recallwright.askers.late import LateArrivals, Outcomes
+from recallwright.askers.late import LateArrivals
 from recallwright.askers.pace import SMOKE_WIDTH, Pace, Tries
 from recallwright.config.loading import Config
 from recallwright.core.errors import CaptureError, FatalCaptureError, RecallwrightError
@@ -72,7 +72,7 @@ class Pool(Asker):
         self.breaker, self.sharing = Breaker(), Sharing(self.shortcuts)
         self._config, self._identities = config, identities
         most = lanes or (SMOKE_WIDTH if options.smoke else DEFAULT_LANES)
-        self._pace, self._is_set = Pace(most, config.settings.timeout / 1000, lanes is not None), lanes is not None
+        self._pace = Pace(most, config.settings.timeout / 1000, is_fixed=lanes is not None)
         self._waiting: dict[Job, None] = {}
         self._left: Counter[str | None] = Counter()
         self._reserve = Reserve()
@@ -112,8 +112,8 @@ class Pool(Asker):
             raise outcome.with_traceback(None)
         return outcome
 
-    def late(self, final: bool = False) -> Outcomes:
-        return self._late.outcomes(self, partial(self._move, None)) if final else []
+    def late(self) -> Outcomes:
+        return self._late.outcomes(self, partial(self._move, None))
 
     def take_findings(self) -> list[Finding]:
         return [self.sharing.findings.pop()] if self.sharing.findings else []
@@ -184,7 +184,7 @@ class Pool(Asker):
     @property
     def _shares_socket(self) -> bool:
         """A socket may carry the replies of all of a user's tabs, and only capture.turnId tells them apart."""
-        return self.shortcuts.shares_channel and not self._config.settings.capture.turn_id and not self._is_set
+        return self.shortcuts.shares_channel and not self._config.settings.capture.turn_id and not self._pace.is_fixed
 
     def _has_room(self) -> bool:
         if self.breaker.tripped or (self._in_progress and (self._shares_socket or self.sharing.is_one_at_a_time)):
@@ -268,8 +268,8 @@ class Pool(Asker):
 
     def _is_worth_a_lane(self, questions: int, lanes: int) -> bool:
         """Lanes share the wait for the app, but not the processor. Once that is full, sending only takes longer."""
-        if self._is_set or not self._replies:
-            return self._is_set
+        if self._pace.is_fixed or not self._replies:
+            return self._pace.is_fixed
         reply = fmean(self._replies)
         best, now = reply + self._least_driving, reply + fmean(self._driving or [0])
         saving = questions * best / (lanes * (lanes + 1))

@@ -1,5 +1,6 @@
 """Notices what a person would notice on the page: errors, and whether an answer appears."""
 
+import re
 from collections import Counter
 from time import monotonic
 
@@ -11,6 +12,8 @@ from recallwright.core.wording import encodable, shorten
 
 _MOST_ERRORS = 5
 _SECONDS_BETWEEN_LOOKS = 0.05
+_WAITING = "thinking|reasoning|loading|searching|retrieving|generating|typing|processing|working|please wait"
+_PLACEHOLDER = re.compile(rf"[\W_]*(?:(?:.{{1,60}}(?:…|\.\.\.)|{_WAITING})[\W\d]*s?\W*)?", re.IGNORECASE | re.DOTALL)
 
 
 class PageErrors:
@@ -50,6 +53,6 @@ class AnswerWatch:
         return True
 
     def _texts(self) -> Counter[str]:
-        """Leaves out an element that shows only a cursor or three dots."""
+        """Leaves out an element that shows only a cursor, a word such as "Thinking", or a phrase and three dots."""
         with acting("chat.answer", self._selector):
-            return Counter(text for text in self._answers.all_inner_texts() if any(map(str.isalnum, text)))
+            return Counter(text for text in self._answers.all_inner_texts() if not _PLACEHOLDER.fullmatch(text))

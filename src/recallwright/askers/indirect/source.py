@@ -3,21 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol
+from typing import TYPE_CHECKING
 
-from recallwright.capture.reader import Reader
 from recallwright.capture.spans.reading import TraceReader
 from recallwright.capture.spans.span import digest_of
 from recallwright.config.settings import Settings
-from recallwright.core.hits import Retrieval
 from recallwright.core.question import Question
 from recallwright.listening.desk import DeskClient
 
-
-class FoundReader(Protocol):
-    reader: Reader
-
-    def retrieval(self, found: Any, persona: str | None) -> Retrieval: ...
+if TYPE_CHECKING:
+    from recallwright.askers.prompts.reading import PromptReader
 
 
 @dataclass(frozen=True)
@@ -26,7 +21,7 @@ class IndirectSource:
     """Reaches the run's store, which has the methods `open`, `poll` and `late`."""
     opening: Callable[[Question], tuple[object, ...]]
     """Gives what `open` takes."""
-    reading: FoundReader
+    reading: "TraceReader | PromptReader"
     origins: tuple[str, ...]
 
 

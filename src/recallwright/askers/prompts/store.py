@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 
 from recallwright.askers.prompts.letters import letters_of, prompt_text
 from recallwright.askers.prompts.passages import Passage, Passages, Prompt
-from recallwright.capture.completion import LooseEnd, Reopened, Timing
-from recallwright.capture.indirect import Progress
+from recallwright.capture.completion import LooseEnd, Reopened
+from recallwright.capture.indirect import Progress, Store
 from recallwright.config.settings import Settings
 from recallwright.core.errors import CaptureError, FatalCaptureError, NoReplyError, TransientError
 from recallwright.core.question import Question
@@ -63,10 +63,10 @@ class _Ticket:
         return [self.text, *self.history]
 
 
-class PromptStore:
+class PromptStore(Store):
     def __init__(self, settings: Settings, passages: Passages) -> None:
-        self._settings, self._passages, self._timeout = settings, passages, settings.timeout / 1000
-        self._timing = Timing()
+        super().__init__(settings)
+        self._passages = passages
         self._tickets: dict[str, _Ticket] = {}
         self._ended: deque[_Ticket] = deque(maxlen=_TURNS_REMEMBERED)
         self._has_prompts = self._has_judged = self._has_unmarked = self._has_untied = False
@@ -147,18 +147,10 @@ class PromptStore:
         latency = max(0, last.arrived - (now - progress.elapsed))
         return Found([each.passages for each in ticket.prompts], round(latency * 1000, 1))
 
-    def late(self, now: float) -> tuple[list[Reopened], float]:
-        """Gives what came for questions that had been judged, and the seconds during which more may come."""
-        return self._timing.reopened, self._timing.watch_until - now
-
     def _tied_by_text(self, prompt: Prompt, recent: list[_Ticket]) -> _Ticket | None:
         """Finds the one question that the prompt holds. Where it fits several, they are all asked again, alone."""
         in_flight = list(self._tickets.values())
-        fitting = [each for each in (*in_flight, *recent) if _holds(prompt.letters, each)]
-        if fitting:
-            # A passage may hold another question, as one from a list of frequent questions does.
-            _, outside = self._passages.find(prompt, (text for each in fitting for text in each.texts))
-            fitting = [each for each in fitting if _holds(outside, each)]
+        fitting = self._held_by(prompt, [*in_flight, *recent])
         candidates = [each for each in fitting if each in in_flight]
         if not candidates and (ended := next((each for each in fitting if len(each.text) >= _DISTINCT), None)):
             return ended
@@ -174,6 +166,13 @@ class PromptStore:
         for each in candidates or in_flight:
             each.is_in_doubt = True
         return None
+
+    def _held_by(self, prompt: Prompt, tickets: list[_Ticket]) -> list[_Ticket]:
+        """Looks outside the passages, since one from a list of frequent questions may hold another question."""
+        if not (fitting := [each for each in tickets if _holds(prompt.letters, each)]):
+            return []
+        _, outside = self._passages.find(prompt, (text for each in fitting for text in each.texts))
+        return [each for each in fitting if _holds(outside, each)]
 
     def _passages_in(self, prompt: Prompt, ticket: _Ticket) -> list[Passage]:
         """Gives the prompt's passages or, where it has only what the model wrote from others, those.

@@ -36,3 +36,5 @@ def watching_prompts(settings: Settings, proxy: Proxy, passages: Passages) -> It
             yield
         finally:
             proxy.watcher = None
+    with desk.held() as store:
+        store.check_all_heeded()

@@ -10,7 +10,7 @@ from typing import Protocol
 import opentelemetry.proto.collector.trace.v1.trace_service_pb2  # noqa: F401
 
 from recallwright.capture.spans.otlp import NotOtlpError, RawSpan, spans_in_json, spans_in_protobuf
-from recallwright.listening.server import Message, Receive, Send, read_body
+from recallwright.listening.server import Message, Receive, Send, read_body, respond
 
 MAX_EXPORT_MB = 32
 MAX_EXPORTS_PER_SECOND = 2_000
@@ -105,16 +105,12 @@ def _unpacked(body: bytes) -> bytes:
 
 
 async def _reply(send: Send, status: int, reason: str, kind: str) -> None:
-    is_json = "protobuf" not in kind
-    if is_json:
-        body = json.dumps({"message": reason} if reason else {}).encode()
-    else:
-        # This is a google.rpc.Status with its message alone, whose length fits in one byte.
-        body = bytes([_STATUS_MESSAGE, len(reason[:127])]) + reason[:127].encode() if reason else b""
-    content_type = b"application/json" if is_json else b"application/x-protobuf"
-    headers = [(b"content-type", content_type), (b"content-length", str(len(body)).encode())]
-    await send({"type": "http.response.start", "status": status, "headers": headers})
-    await send({"type": "http.response.body", "body": body})
+    if "protobuf" not in kind:
+        fields = {"message": reason} if reason else {}
+        return await respond(send, status, "application/json", json.dumps(fields).encode())
+    # This is a google.rpc.Status with its message alone, whose length fits in one byte.
+    body = bytes([_STATUS_MESSAGE, len(reason[:127])]) + reason[:127].encode() if reason else b""
+    return await respond(send, status, "application/x-protobuf", body)
 
 
 async def _reply_by_grpc(send: Send, status: int, reason: str) -> None:

@@ -25,6 +25,8 @@ def receiving(config: Config) -> Iterator[None]:
     desk = _SpanDesk(config.settings)
     with serving(Receiver(desk), traces.listen, "capture.traces"), desk.open("capture.traces", traces.listen[0]):
         yield
+    with desk.held() as store:
+        store.check_all_heeded()
 
 
 class _SpanDesk(Desk[SpanStore]):

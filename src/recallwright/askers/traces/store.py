@@ -11,8 +11,8 @@ from math import inf
 from typing import TypeVar
 
 from recallwright.askers.traces.loose_ends import MOMENT, NEXT_BATCH, Trace
-from recallwright.capture.completion import Reopened, Timing
-from recallwright.capture.indirect import Progress
+from recallwright.capture.completion import Reopened
+from recallwright.capture.indirect import Progress, Store
 from recallwright.capture.spans.searches import Found, read_spans, the_one_trace
 from recallwright.capture.spans.span import Span
 from recallwright.capture.spans.tree import Tree, texts_given
@@ -44,10 +44,10 @@ class _Ticket:
     """These had sent spans when it was judged."""
 
 
-class SpanStore:
+class SpanStore(Store):
     def __init__(self, settings: Settings) -> None:
-        self._capture, self._timeout = settings.capture, settings.timeout / 1000
-        self._timing = Timing()
+        super().__init__(settings)
+        self._capture = settings.capture
         self._tickets: dict[str, _Ticket] = {}
         self._arrived: OrderedDict[str, dict[str, tuple[float, Span]]] = OrderedDict()
         self._size = 0
@@ -118,10 +118,6 @@ class SpanStore:
         if not trace.has_searched and not self._capture.empty_when_absent:
             raise _no_search({span.name for span in trace.spans})
         return read_spans(trace.spans)
-
-    def late(self, now: float) -> tuple[list[Reopened], float]:
-        """Gives what came for questions that had been judged, and the seconds during which more may come."""
-        return self._timing.reopened, self._timing.watch_until - now
 
     def _note_judged(self, ticket: _Ticket, trace: Trace) -> None:
         ticket.services = trace.services
