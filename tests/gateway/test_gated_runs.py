@@ -167,7 +167,7 @@ def test_a_question_that_is_asked_again_for_its_rate_goes_upstream_each_time(rep
         replying.run(status=1)
         embedded = [body["input"][0] for path, body, _ in replying.upstream.calls if path == "/embeddings"]
         assert len(embedded) >= replying.result["models"]["askings"] - len(QUESTIONS) > 0
-        assert {" ".join(each.split()) for each in embedded} == {QUESTIONS["backups"]}
+        assert {each.replace(" \u200b", "") for each in embedded} == {QUESTIONS["backups"]}
 
 
 @pytest.mark.parametrize(

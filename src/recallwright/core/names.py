@@ -23,7 +23,8 @@ _FILE = re.compile(r"/[^/]*\.(?!php|as[ph]|jsp|cgi)[a-z]{2,4}$", re.IGNORECASE)
 _URL = re.compile(r"([^?#]*)\?([^#\s]*)(#.*)?")
 _DOCUMENT_TYPES = "pdf|docx?|pptx?|xlsx?|mdx?|txt|html?|rst|csv|json"
 _FILE_NAME = re.compile(rf"(?!.*(?:[.!]\s|。)).{{1,60}}\.(?:{_DOCUMENT_TYPES})", re.IGNORECASE)
-_FIRST_UNSPACED_LETTER = "\u0e00"
+_UNSPACED = re.compile("[\u0e00-\u0e7f\u3000-\uffff]")
+_LONGEST_UNSPACED_WORD = 3
 
 
 def without_credentials(name: str) -> str:
@@ -53,7 +54,7 @@ def mask_urls(text: str, mask: str) -> str:
 
 def is_prose(text: str) -> bool:
     """Says whether a text may be a piece of a document, as anything may but one word or a file's name."""
-    has_words = len(text.split()) > 1 or any(letter >= _FIRST_UNSPACED_LETTER for letter in text)
+    has_words = len(text.split()) > 1 or len(_UNSPACED.findall(text)) > _LONGEST_UNSPACED_WORD
     return has_words and not _FILE_NAME.fullmatch(text)
 
 
