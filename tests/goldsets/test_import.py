@@ -117,6 +117,8 @@ def test_a_comma_between_ids_is_never_guessed(take, target):
         ("query,mustRetrieve,k\nWho?,a,five\n", 'row 2: k "five" is not a whole number'),
         ("query,mustRetrieve,floor\nWho?,a,80\n", "row 2: floor"),
         ("query,mustRetrieve\nWho?,1.23457E+15\n", "Format it as text"),
+        ("query,mustRetrieve\nWho?,1.2345678901234568e+17\n", "Format it as text"),
+        ('query,document,page\nWho?,a,"1,204"\n', "is not a page number"),
         ("query,document,grade\nWho?,a,NaN\n", "the grade"),
         ("query,mustRetrieve,noAnswer\nWho?,a,yes\n", "noAnswer contradicts mustRetrieve"),
         ("id,query,mustRetrieve\n1,Who?,a\n1,Why?,b\n", "another question"),
@@ -187,6 +189,30 @@ def test_trec_qrels_with_topics(take, tmp_path, target, topics):
     [query], [waiting] = read(target)["queries"], read(target)["queue"]
     assert (query["query"], query["mustRetrieve"], query["shouldRetrieve"]) == ("Airbus subsidies", ["AP-1"], ["AP-2"])
     assert waiting["query"] == "Sanctions"
+
+
+def test_topics_as_a_csv_writer_leaves_them_and_a_title_that_is_no_topic(take, tmp_path, target):
+    topics = write(tmp_path / "topics.tsv", 'id\ttitle\tnarrative\n1\t"What is ""SSO""?"\tAny page on it.\n')
+    take('"1"\t"sso"\t"1"\n', "--topics", topics, name="qrels.txt")
+    assert labels(target) == {'What is "SSO"?': ["sso"]}
+    write(topics, "Our topics\n1\tWho?\n")
+    assert "line 1 needs both" in take("1 0 sso 1\n", "--topics", topics, name="qrels.txt", status=2)
+
+
+@pytest.mark.parametrize(("named", "expected"), [("", {"Who?": ["a"]}), ("qrels/dev.tsv", {"Why?": ["b"]})])
+def test_of_a_beir_set_one_split_is_read(tmp_path, target, named, expected):
+    write_lines(tmp_path / "beir/queries.jsonl", [{"_id": "1", "text": "Who?"}, {"_id": "2", "text": "Why?"}])
+    write(tmp_path / "beir/qrels/test.tsv", "query-id\tcorpus-id\tscore\n1\ta\t1\n")
+    write(tmp_path / "beir/qrels/dev.tsv", "query-id\tcorpus-id\tscore\n2\tb\t1\n")
+    assert "1 query of other splits" in gold("import", tmp_path / "beir" / named, "--to", target)
+    assert labels(target) == expected
+
+
+def test_a_squad_answer_that_has_moved_a_little_keeps_its_place(take, target):
+    question = {"question": "How many wings?", "answers": [{"text": "two", "answer_start": 29}]}
+    paragraph = {"context": "Cats have two ears. Birds have two wings.", "qas": [question]}
+    take({"data": [{"title": "Animals", "paragraphs": [paragraph]}]}, name="in.json")
+    assert labels(target) == {"How many wings?": [{"document": "Animals", "quote": "two wings."}]}
 
 
 def test_a_squad_answer_is_quoted_so_that_it_names_one_place(take, target):

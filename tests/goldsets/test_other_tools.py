@@ -322,6 +322,30 @@ def test_parquet_is_read_and_a_broken_file_is_named(tmp_path):
     assert "cannot be read as Parquet" in gold("import", broken, "--to", tmp_path / "gold.json", status=2)
 
 
+def test_parquet_with_the_types_that_pandas_and_databases_write(tmp_path):
+    columns = {
+        "query": [ASK.encode()],
+        "docs": [[7.0, float("nan")]],
+        "floor": pyarrow.array([0.8], pyarrow.float32()),
+        "created": pyarrow.array([1], pyarrow.timestamp("ns")),
+        "meta": [{"raw": b"\xff"}],
+    }
+    parquet.write_table(pyarrow.table(columns), tmp_path / "qa.parquet")
+    gold("import", tmp_path / "qa.parquet", "--to", tmp_path / "gold.json")
+    [query] = read(tmp_path / "gold.json")["queries"]
+    assert (query["query"], query["mustRetrieve"], query["floor"]) == (ASK, ["7"], 0.8)
+
+
+def test_a_long_id_that_pandas_rounded_is_refused(take):
+    assert "lost digits" in take("in.json", [{"query": ASK, "doc_id": float(2**53 + 1)}], status=2)
+
+
+def test_an_instruction_to_promptfoo_is_read_only_when_it_is_named(take):
+    content = sheet(["query", "expected", "__expected"], [ASK, "hours.md", "at nine"])
+    [query] = take("in.csv", content, "--columns", "answerContains=__expected")
+    assert (query["mustRetrieve"], query["answerContains"]) == (["hours.md"], ["at nine"])
+
+
 @pytest.mark.parametrize("name", ["in.jsonl", "in.csv"])
 def test_columns_reach_into_nested_fields(take, name):
     row = {"case": {"text": ASK}, "truth": {"items": [{"ref": "hours"}, {"ref": "holidays"}]}}

@@ -14,7 +14,7 @@ from recallwright.goldsets.formats.printed import listed, unpacked
 _NOTHING = {"", "-", "–", "—", "?", "n/a", "na", "none", "null", "nan", "<na>", "tbd", "todo"}
 _YES = {"true", "t", "yes", "y", "x", "1", "1.0", "✓", "✔", "wahr", "ja", "vrai", "oui", "sí", "verdadero", "是"}
 _NO = {"false", "f", "no", "n", "0", "0.0", "falsch", "nein", "faux", "non", "falso", "否"}
-_SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!)|\d([.,]\d+)?E\+[1-9]\d")
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!)|\d([.,]\d+)?[Ee]\+[1-9]\d")
 _QUESTION_KEYS = {"query", "input", "message", *QUESTION.split(), *WRAPPERS.split()}
 _NUMBER = re.compile(r"-?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _STRING = r'"(?:[^"\\]|\\.)*"'

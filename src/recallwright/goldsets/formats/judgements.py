@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from difflib import get_close_matches
+from math import isnan
 from typing import Any, NamedTuple
 
 from recallwright.core.labels import Target
@@ -46,7 +47,9 @@ def judgements_in(value: Any) -> Iterator[Judgement]:
         elif isinstance(item, dict) and not (item.keys() <= _OWN_KEYS and isinstance(item.get("page") or 0, int)):
             parts = _parts(item)
             yield from _from_object(item, parts) if parts.keys() & {"document", "name", "text"} else _from_map(item)
-        elif item is not None and item != {}:
+        elif isinstance(item, float) and abs(item) >= 2**53:
+            raise ValueError("lost digits when it was stored as a floating-point number. Store ids as text")
+        elif item is not None and item != {} and not (isinstance(item, float) and isnan(item)):
             yield Judgement(item)
 
 
@@ -66,7 +69,8 @@ def pages_in(value: Any) -> list[int]:
     if cells.is_nothing(text := str(value)):
         return []
     numbers = re.sub(r"(?i)^(pages?|pp?\.?)|[\[\]']|\.0\b", "", text).replace(",", " ").replace(";", " ").split()
-    if not all(number.isdecimal() for number in numbers):
+    # 1,204 is one page or two, depending on who wrote it.
+    if not all(number.isdecimal() for number in numbers) or re.search(r"(?<![\d,])\d[,\s]\d{3}$", text):
         raise ValueError("is not a page number. Write it as 3 or as 3; 4, or pass --columns ignore=HEADER")
     return list(map(int, numbers))
 

@@ -75,9 +75,11 @@ def squad_entries(data: Any, name: str) -> tuple[list[tuple[str, Any]], list[str
 
 def _quote(answer: _Answer, context: str, article: str, place: str) -> str:
     """Grows the answer until it occurs once in the article. A bare "two" would be found in almost any chunk."""
-    start = answer.answer_start if context.startswith(answer.text, answer.answer_start) else context.find(answer.text)
-    if start < 0 or not answer.text.strip():
+    starts = [found.start() for found in re.finditer(f"(?={re.escape(answer.text)})", context)]
+    if not starts or not answer.text.strip():
         raise RecallwrightError(f"{place}: the answer is not in its paragraph. Correct it, or remove it.")
+    # An edit of the paragraph, or counting in bytes, moves the answer a little from where it is said to start.
+    start = min(starts, key=lambda each: abs(each - answer.answer_start))
     end = start + len(answer.text)
 
     def names_one_place() -> bool:

@@ -95,7 +95,7 @@ def _of_objects(objects: Callable[[], Iterable[tuple[str, Any]]], name: str) -> 
 def _plain(value: Any) -> Any:
     """Undoes what pandas does to a column with blanks: a blank becomes NaN, and 5 becomes 5.0."""
     if isinstance(value, float):
-        return None if isnan(value) else int(value) if value.is_integer() else value
+        return None if isnan(value) else int(value) if value.is_integer() and abs(value) < 2**53 else value
     return value
 
 

@@ -50,7 +50,7 @@ def read_qrels(path: Path, topics_file: Path, min_grade: int, encoding: str | No
     topics = _read_topics(topics_file, encoding)
     grades: dict[str, dict[str, float]] = {} if is_split else {topic: {} for topic in topics}
     for number, (place, line) in enumerate(numbered_lines(read_text(path, encoding), display_path(path))):
-        parts = [part.strip() for part in line.split("\t" if line.count("\t") in (2, 3) else None)]
+        parts = [part.strip(' "') for part in line.split("\t" if line.count("\t") in (2, 3) else None)]
         if line.startswith("#") or (number == 0 and len(parts) in (3, 4) and not re.search(r"\d", line)):
             continue
         if len(parts) not in (3, 4) or (grade := number_in(parts[-1])) is None:
@@ -80,7 +80,7 @@ def _read_topics(path: Path, encoding: str | None) -> dict[str, str]:
 
 
 def _topics_in(text: str, name: str) -> Iterator[tuple[str, str, str]]:
-    if text.lstrip().startswith("{"):
+    if text.lstrip().startswith("{") or name.endswith(".jsonl"):
         for place, item in json_lines(text, name):
             fields = item if isinstance(item, dict) else {}
             topic = next((fields[key] for key in ("_id", "id", "qid", "query_id") if key in fields), "")
@@ -94,8 +94,12 @@ def _topics_in(text: str, name: str) -> Iterator[tuple[str, str, str]]:
             words = unescape(title[1]).split() if title else []
             yield f"{name}, topic {number}", ids[1] if ids else "", " ".join(words)
     else:
+        separator, cuts = ("\t", 2) if "\t" in text else (r"[:\s]\s*", 1)
         for number, (place, line) in enumerate(numbered_lines(text, name)):
-            topic, question, *_ = [*re.split(r"\t" if "\t" in line else r"[:\s]\s*", line, maxsplit=1), ""]
+            topic, question, *_ = [*re.split(separator, line, maxsplit=cuts), ""]
+            # A CSV writer puts a question in quotes if it holds some, and doubles those.
+            if re.fullmatch(r'"[^"]*(""[^"]*)+"', question):
+                question = question[1:-1].replace('""', '"')
             if number or question.strip().casefold() not in ("query", "question", "text", "title"):
                 yield place, topic.strip(), question
 
