@@ -221,3 +221,50 @@ MKDOCS_CHUNKS = [
 def test_a_page_that_mkdocs_rendered_is_fresh_until_it_is_edited():
     assert compare_text(MKDOCS, MKDOCS_CHUNKS) == Drift()
     assert compare_text(MKDOCS.replace("locked", "open"), MKDOCS_CHUNKS).stale == MKDOCS_CHUNKS[:1]
+
+
+NOTED = """Bags of 23 kg go free[^weight], as since 2024.[^bike]
+
+[^bike]: Tandems cost
+9 euros.
+[^weight]: A kilo more costs 2 euros.
+
+    Ask on deck 5.
+
+```yaml title="fees.yaml" linenums="10"
+bags: 41
+bike: 9
+```
+
+```sh
+pay 12
+print
+```
+"""
+BIKE, WEIGHT = "Tandems cost 9 euros. ↩", "A kilo more costs 2 euros.\nAsk on deck 5. ↩"
+BY_DEFINITION = "Bags of 23 kg go free2, as since 2024.1\n{}\n" + f"{BIKE}\n{WEIGHT}"
+BY_MARK = "Bags of 23 kg go free 1 , as since 2024. 2\n{}\n" + f"{WEIGHT}\n{BIKE}"
+CODE = {
+    "no numbers": "fees.yaml\nbags: 41\nbike: 9\npay 12\nprint",
+    "a column where asked for": "fees.yaml10\n11bags: 41\nbike: 9\npay 12\nprint",
+    "in every line": "fees.yaml10bags: 41\n11bike: 9\n1pay 12\n2print",
+}
+
+
+@pytest.mark.parametrize("page", [BY_DEFINITION, BY_MARK], ids=["by definition", "by mark"])
+@pytest.mark.parametrize("code", CODE)
+def test_numbered_footnotes_and_lines_are_fresh_until_a_figure_is_edited(page, code):
+    chunks = [page.format(CODE[code])]
+    edits = [
+        ("23 kg", "2 kg"),
+        ("2024", "2025"),
+        ("9 euros", "19 euros"),
+        ("deck 5", "deck 52"),
+        ("bags: 41", "bags: 4"),
+    ]
+    assert compare_text(NOTED, chunks) == Drift()
+    assert [edit for edit in edits if not has_drifted(NOTED.replace(*edit), chunks)] == []
+
+
+def test_a_line_number_does_not_stand_in_for_a_deleted_digit():
+    assert has_drifted("```\npay 1\nprint\n```", ["pay 12\nprint"])

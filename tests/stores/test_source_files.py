@@ -1,14 +1,18 @@
 import sys
 from pathlib import Path
 
+import docx
 import pytest
+from docx.oxml import OxmlElement
+from pdfminer.high_level import extract_text
+from pypdf import PdfReader
 
 from recallwright.config.audit import SourceStore
 from recallwright.core.errors import RecallwrightError
 from recallwright.stores.base import source_reader
 from tests.gating import command
 from tests.gold_commands import write, write_lines
-from tests.office_files import write_pdf, write_slides, write_word
+from tests.office_files import write_pdf, write_placed_pdf, write_slides, write_word
 
 FEE = "A replacement key card costs twelve euros at the reception desk on deck five."
 PETS = "Dogs wait in the kennels during the crossing."
@@ -42,6 +46,47 @@ def test_the_audit_compares_the_text_of_an_office_file(suffix):
     for fee, status in ((FEE, 0), (FEE.replace("twelve", "twenty"), 1)):
         WRITERS[suffix](Path(f"docs/aboard.{suffix}"), "On board", fee, PETS)
         command("audit", "--index", "index.jsonl", "--source", "docs", status=status)
+
+
+def write_fees(starter, team):
+    """Each library reads this page in another order: its margins are drawn last, and one row from the right."""
+    rows = [("Starter", 72, 700), (starter, 300, 700), (team, 300, 686), ("Team", 72, 686)]
+    return write_placed_pdf(Path("docs/fees.pdf"), [*rows, ("Page 1 of 1", 72, 40), ("Fees in 2026", 72, 800)])
+
+
+@pytest.mark.parametrize("extract", [extract_text, lambda path: PdfReader(path).pages[0].extract_text()])
+def test_a_pdf_that_another_library_read_is_fresh_until_two_cells_are_swapped(extract):
+    text = extract(write_fees("30 days", "60 days"))
+    assert text.split() != texts("docs")["fees"].split()
+    write_lines(Path("index.jsonl"), [{"id": 1, "document": "fees", "text": text}])
+    command("audit", "--index", "index.jsonl", "--source", "docs")
+    write_fees("60 days", "30 days")
+    command("audit", "--index", "index.jsonl", "--source", "docs", status=1)
+
+
+def test_a_word_file_may_be_indexed_with_its_footer():
+    write_lines(Path("index.jsonl"), [{"id": 1, "document": "aboard", "text": f"{FEE}\n\nEdition 7"}])
+    for fee, status in ((FEE, 0), (FEE.replace("twelve", "twenty"), 1)):
+        document = docx.Document()
+        document.add_paragraph(fee)
+        document.sections[0].footer.paragraphs[0].text = "Edition 7"
+        document.save("docs/aboard.docx")
+        command("audit", "--index", "index.jsonl", "--source", "docs", status=status)
+
+
+def test_a_word_file_is_read_with_its_tracked_changes_and_content_controls():
+    def wrap(element, tag):
+        element.addprevious(wrapper := OxmlElement(tag))
+        wrapper.append(element)
+        return wrapper
+
+    document = docx.Document()
+    paragraph = document.add_paragraph("Dogs ")
+    wrap(paragraph.add_run("never ")._r, "w:del")
+    wrap(paragraph.add_run("wait.")._r, "w:ins")
+    wrap(wrap(document.add_paragraph(FEE)._p, "w:sdtContent"), "w:sdt")
+    document.save("docs/aboard.docx")
+    assert texts("docs") == {"aboard": f"Dogs wait. {FEE}"}
 
 
 @pytest.mark.parametrize(

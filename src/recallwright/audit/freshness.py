@@ -121,7 +121,8 @@ class Freshness:
                 self._unreadable.add(document.path or name, len(chunks))
                 continue
             self._compared += len(chunks)
-            drift = compare_text(document.text, chunks, self._titles_of(document), self._skipped)
+            titles = [*names_for(self.folder + (document.path or document.id)), document.title or ""]
+            drift = compare_text(document.text, chunks, titles, self._skipped, document.other_readings())
             if drift.stale:
                 self._stale.add(f"{document.path or name}: the index still says {drift.changed}", len(drift.stale))
                 self._garbled += 0 if is_garbled(document.text) else sum(map(is_garbled, drift.stale))
@@ -131,10 +132,6 @@ class Freshness:
         if self._spool:
             raise RecallwrightError("the source lost a document during the audit. Try again when nothing writes to it.")
         return incomplete
-
-    def _titles_of(self, document: SourceDocument) -> Iterable[str]:
-        yield from names_for(self.folder + (document.path or document.id))
-        yield document.title or ""
 
     def _stale_outcome(self) -> Outcome:
         by_hash, incomplete = self._stale.count, self._compare_texts()

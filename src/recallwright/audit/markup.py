@@ -33,7 +33,7 @@ _ELEMENTS = re.compile(
 _EMPHASIS = str.maketrans("−–", "--", "*_`\\")
 # Spaces and punctuation go, but for what is part of a number: its sign, its separators and its unit.
 _PUNCTUATION = re.compile(
-    r"[\s!-#&-+;-@\[-`{-~¡«\xad¶↩\ufe0e·»¿\u200b-\u202f\u2500-\u25ff\u3001\u3002\ufeff]+|-(?!\d)|(?<!\d)[.,:/]|[.,:/](?!\d)"
+    r"[\s!-#&-+;-@\[-`{-~¡©«\xad¶↩\ufe0e·»¿\u200b-\u202f\u20dd\u2500-\u25ff\u3001\u3002\ufeff]+|-(?!\d)|(?<!\d)[.,:/]|[.,:/](?!\d)"
 )
 
 

@@ -1,17 +1,19 @@
 """Compares the chunks of one document with its text as it is today.
 
 Both are squeezed to their letters and numbers. A chunk must then be one unbroken stretch of the document, except that
-it may jump over markup, and may begin with a title.
+it may jump over markup, and may begin with a title. Tools differ in the text that they take from one file, so the
+chunks may follow any one reading of it.
 """
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, chain, pairwise
 
 from recallwright.audit.markup import MARKDOWN_ONLY, TAG, headings_of, optional_spans, squeeze
+from recallwright.audit.rendering import renderings
 from recallwright.audit.stretches import Span, Stretches, occurrences
 from recallwright.core.wording import excerpt
 
@@ -37,12 +39,27 @@ class Drift:
 
 
 def compare_text(
-    text: str, chunks: Sequence[str], titles: Iterable[str] = (), skipped: Sequence[re.Pattern[str]] = ()
+    text: str,
+    chunks: Sequence[str],
+    titles: Collection[str] = (),
+    skipped: Sequence[re.Pattern[str]] = (),
+    other_readings: Iterable[str] = (),
 ) -> Drift:
     """`titles` are further names of the document, and `skipped` matches what the indexer leaves out on purpose."""
     if _is_verbatim(text, chunks):
         return Drift()
-    document = _Document(text.removeprefix("\ufeff").replace("\r\n", "\n"), titles, skipped)
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    drifts = {text: _drift(text, chunks, titles, skipped)}
+    for reading in chain(other_readings, renderings(text)) if drifts[text].stale else ():
+        if reading not in drifts:
+            drifts[reading] = _drift(reading, chunks, titles, skipped)
+            if drifts[reading] == Drift():
+                return Drift()
+    return min(drifts.values(), key=lambda drift: len(drift.stale))
+
+
+def _drift(text: str, chunks: Sequence[str], titles: Iterable[str], skipped: Sequence[re.Pattern[str]]) -> Drift:
+    document = _Document(text, titles, skipped)
     found = {chunk: document.cover(chunk) for chunk in dict.fromkeys(chunks)}
     if stale := [chunk for chunk in chunks if not found[chunk]]:
         return Drift(stale, changed=document.difference(stale[0]))

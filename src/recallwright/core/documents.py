@@ -1,6 +1,7 @@
 """What an index holds, and what it was built from. A store is any iterable of these."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from typing import Any
 
 
@@ -38,3 +39,5 @@ class SourceDocument:
     title: str | None = None
     unread: str | None = None
     """Says why the text is missing from a file that exists, such as a scan. Its text is unknown, and not empty."""
+    other_readings: Callable[[], Iterable[str]] = field(default=tuple, repr=False, compare=False)
+    """Gives the text that other libraries take from the same file, which an indexer may have used."""

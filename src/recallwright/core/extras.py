@@ -10,7 +10,7 @@ _EXTRAS = {
     "label": ("fastapi", "uvicorn", "openpyxl"),
     "sql": ("psycopg", "pgvector"),
     "traces": ("google", "grpc", "opentelemetry"),
-    "documents": ("pypdfium2", "docx", "pptx"),
+    "documents": ("pypdfium2", "pypdf", "pdfminer", "docx", "pptx"),
     "parquet": ("pyarrow",),
     "chroma": ("chromadb",),
     "qdrant": ("qdrant_client", "qdrant_edge"),

@@ -1,19 +1,27 @@
 """Takes the text out of one file. A format that is not text becomes plain paragraphs under Markdown headings."""
 
+import fnmatch
 import io
+import logging
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import dropwhile, zip_longest
+from pathlib import Path
 from statistics import median_high
 from typing import Any
+from zipfile import ZipFile
 
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.extras import needing_extra
 from recallwright.files.delimited import Cells, delimited_rows
+from recallwright.files.reading import read_bytes
 
 TABLES = (".csv", ".tsv")
 _OTHER_FORMATS = (".doc", ".ppt", ".xls", ".xlsx", ".odt", ".odp", ".rtf", ".epub")
 _SHORT_LINE = 0.7
+_Converter = Callable[[io.BytesIO], Iterable[str]]
+_IN_BODY = "not(ancestor::w:txbxContent or ancestor::w:del or ancestor::w:moveFrom)"
 
 
 def text_of(content: bytes, suffix: str) -> str:
@@ -21,11 +29,20 @@ def text_of(content: bytes, suffix: str) -> str:
     if suffix in _OTHER_FORMATS:
         raise RecallwrightError(f"{suffix} files are not read. Save it as PDF, .docx, .pptx, CSV or Markdown.")
     if suffix in _CONVERTERS:
-        return _converted(content, suffix)
+        return _converted(content, suffix, _CONVERTERS[suffix][0])
     if suffix in TABLES:
         # An indexer may keep the names of the columns or not, which is also true of a comment.
         return _joined(f"<!-- {name} -->\n\n{cell}" for row in table_rows(content) for name, cell in row if cell)
     return _decoded(content)
+
+
+def other_texts_of(path: Path) -> Iterator[str]:
+    """Yields the text as each other usual library reads it, which is in another order, or with a page's margins."""
+    suffix = path.suffix.lower()
+    for convert in _CONVERTERS.get(suffix, ())[1:]:
+        # A library that cannot read the file has not made its chunks.
+        with suppress(RecallwrightError):
+            yield _converted(read_bytes(path), suffix, convert)
 
 
 def table_rows(content: bytes) -> Iterator[list[tuple[str, str]]]:
@@ -57,10 +74,10 @@ def _decoded(content: bytes) -> str:
     return text.replace("\r\n", "\n")
 
 
-def _converted(content: bytes, suffix: str) -> str:
+def _converted(content: bytes, suffix: str, convert: _Converter) -> str:
     with needing_extra("documents"):
         try:
-            text = _joined(_CONVERTERS[suffix](io.BytesIO(content)))
+            text = _joined(convert(io.BytesIO(content)))
         except ImportError:
             raise
         except Exception:  # These libraries raise their own errors, and those of zip files and XML.
@@ -89,21 +106,42 @@ def _pdf(file: io.BytesIO) -> Iterator[str]:
             )
 
 
+def _pdf_as_written(file: io.BytesIO) -> Iterator[str]:
+    """Reads in the order in which the page is drawn, as pypdf and PyMuPDF do."""
+    from pypdf import PdfReader
+
+    logging.getLogger("pypdf").setLevel(logging.CRITICAL)
+    return (page.extract_text() for page in PdfReader(file).pages)
+
+
+def _pdf_by_layout(file: io.BytesIO) -> Iterator[str]:
+    from pdfminer.high_level import extract_text
+
+    logging.getLogger("pdfminer").setLevel(logging.CRITICAL)
+    yield extract_text(file)
+
+
 def _word(file: io.BytesIO) -> Iterator[str]:
     from docx import Document
+    from docx.text.paragraph import Paragraph
 
-    return _word_blocks(Document(file))
+    document = Document(file)
+    # The library's own lists pass over tracked insertions, form fields and content controls.
+    for element in document.element.body.xpath(f".//w:p[{_IN_BODY}]"):
+        text = "".join(run.text for run in element.xpath(f".//w:r[{_IN_BODY}]"))
+        style = Paragraph(element, document).style
+        yield _heading(text) if ((style and style.name) or "").startswith(("Heading", "Title")) else text
 
 
-def _word_blocks(container: Any) -> Iterator[str]:
-    for block in container.iter_inner_content():
-        if hasattr(block, "rows"):
-            for row in block.rows:
-                # A merged cell is listed once for each column that it spans.
-                yield from dict.fromkeys(_joined(_word_blocks(cell)) for cell in row.cells)
-        else:
-            style = (block.style and block.style.name) or ""
-            yield _heading(block.text) if style.startswith(("Heading", "Title")) else block.text
+def _word_with_margins(file: io.BytesIO) -> Iterator[str]:
+    """Reads headers, the body with its text boxes, and then footers, as docx2txt does."""
+    from docx.oxml import parse_xml
+
+    with ZipFile(file) as archive:
+        for part in ("header", "document", "footer"):
+            for name in fnmatch.filter(archive.namelist(), f"word/{part}*.xml"):
+                elements = parse_xml(archive.read(name)).iter("{*}p", "{*}t")
+                yield "".join(each.text or "" if each.tag.endswith("}t") else "\n" for each in elements)
 
 
 def _slides(file: io.BytesIO) -> Iterator[str]:
@@ -129,4 +167,9 @@ def _heading(text: str) -> str:
     return f"# {' '.join(text.split())}" if text.strip() else ""
 
 
-_CONVERTERS: dict[str, Callable[[io.BytesIO], Iterable[str]]] = {".pdf": _pdf, ".docx": _word, ".pptx": _slides}
+_CONVERTERS: dict[str, tuple[_Converter, ...]] = {
+    ".pdf": (_pdf, _pdf_as_written, _pdf_by_layout),
+    ".docx": (_word, _word_with_margins),
+    ".pptx": (_slides,),
+}
+"""Lists the ways to read each format. The first gives the document's text."""

@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from recallwright.config.audit import SourceStore
@@ -11,7 +12,7 @@ from recallwright.core.documents import SourceDocument
 from recallwright.core.errors import RecallwrightError
 from recallwright.core.globs import glob_matcher
 from recallwright.files.reading import display_path, read_bytes
-from recallwright.stores.document_text import text_of
+from recallwright.stores.document_text import other_texts_of, text_of
 
 _NOT_INCLUDED = "Such files are not read as documents. If they hold text, list them in audit.source.include."
 _LINKED = "It is a link to a folder. Name the folder that it leads to."
@@ -53,6 +54,7 @@ def read_file(folder: Path, path: Path, algorithm: str, keeps_suffix: bool = Fal
         hash=hashlib.new(algorithm, content).hexdigest() if unread or text.strip() else None,
         path=path.as_posix(),
         unread=unread,
+        other_readings=partial(other_texts_of, folder / path),
     )
 
 
