@@ -8,7 +8,7 @@ import pytest
 from recallwright.app.chromium import find_chromium
 from tests.processes import run_forked, run_fresh
 from tests.project import Project
-from tests.reference import reference_app
+from tests.reference import reference_here
 from tests.stub.app import StubApp, serving
 
 ROOT = Path(__file__).parents[1]
@@ -65,7 +65,7 @@ def recallwright():
 def start_reference():
     """Starts `recallwright demo` with the given flags, and gives its URL."""
     with ExitStack() as stack:
-        yield lambda *flags: stack.enter_context(reference_app(*flags))
+        yield lambda *flags: stack.enter_context(reference_here(*flags))
 
 
 @pytest.fixture

@@ -1,14 +1,19 @@
-"""The reference app in a process of its own, for tests and benchmarks."""
+"""Starts the reference app, for tests and benchmarks."""
 
 import json
 import os
 import re
 import time
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
+from unittest import mock
 
 import httpx
+import typer
+import uvicorn
 
+from recallwright.cli.demo import demo
 from recallwright.config.traces import Traces
 from tests.live.frameworks import free_port
 from tests.processes import forked
@@ -18,13 +23,36 @@ _CONFIG = Path(__file__).parents[1] / "playwright.config.json"
 
 @contextmanager
 def reference_app(*flags, env=None):
-    """Starts `recallwright demo` with the given flags, and gives its URL."""
+    """Starts `recallwright demo` with the given flags in a process of its own, and gives its URL."""
     args = ["demo", "--port", "0", *map(str, flags)]
     with forked("recallwright", args, ".", dict(os.environ) | (env or {})) as (process, stdout, stderr):
         while not (serving := re.search(r"Serving on (\S+) ", stdout.read_text())):
             assert process.is_alive(), stderr.read_text()
             time.sleep(0.02)
         yield serving[1]
+
+
+@contextmanager
+def reference_here(*flags):
+    """Does the same in a thread, where the model is loaded already and has embedded the usual questions."""
+    command, started = typer.Typer(), Future()
+    command.command()(demo)
+
+    class Server(uvicorn.Server):
+        def run(self, sockets):
+            started.set_result((self, sockets[0].getsockname()[1]))
+            super().run(sockets)
+
+    with ThreadPoolExecutor(1) as thread:
+        with mock.patch.object(uvicorn, "Server", Server):
+            running = thread.submit(command, ["--port", "0", *map(str, flags)], standalone_mode=False)
+            wait([started, running], return_when=FIRST_COMPLETED)
+        assert started.done(), running.result()
+        server, port = started.result()
+        try:
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.should_exit = True
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""The gate against the reference app, which has a process of its own."""
+"""The gate against the reference app."""
 
 import json
 from pathlib import Path
@@ -10,6 +10,13 @@ from tests.gating import command
 from tests.reference import signed_in
 
 ROOT = Path(__file__).parents[2]
+QUERIES = json.loads((ROOT / "goldsets/support.json").read_bytes())["queries"]
+
+
+def only_queries(with_answers):
+    """Gives the flags that pick the queries which need an answer, and so a browser, or else all the others."""
+    chosen = (each for each in QUERIES if with_answers == bool(each.keys() & {"answerContains", "noAnswer"}))
+    return [f"--query={each['id']}" for each in chosen]
 
 
 @pytest.fixture
@@ -26,25 +33,34 @@ def gate(recallwright, tmp_path):
 
 
 @pytest.fixture
-def gate_here(tmp_path):
-    """Runs the suite in this process and through the API, with `changes` over its config. Gives output and run.json.
+def suite_with(tmp_path):
+    """Writes the suite's config with `changes` over it. It has no tests of its own, page sample or screenshots."""
 
-    It does without logging in, the page sample and screenshots, so only a query that wants an answer opens a page.
-    """
-
-    def run(url, changes, *flags, status):
+    def write(changes):
         lean = {
             **dict.fromkeys(["testDir", "audit", "webServer"]),
             "chat": {"pageObject": None},
             "goldsets": [str(ROOT / "goldsets/support.json")],
             "gate": {"baseline": str(ROOT / "goldsets/baseline.json")},
-            "personas": signed_in(url),
             "evidence": {"queries": 0},
             "api": {"sample": 0},
         }
-        config, out = tmp_path / "playwright.config.json", tmp_path / "results"
-        settings = overlay(json.loads((ROOT / config.name).read_bytes()), lean)
-        config.write_text(json.dumps(overlay(settings, changes)))
+        config = tmp_path / "playwright.config.json"
+        config.write_text(json.dumps(overlay(overlay(json.loads((ROOT / config.name).read_bytes()), lean), changes)))
+        return config
+
+    return write
+
+
+@pytest.fixture
+def gate_here(suite_with, tmp_path):
+    """Runs the suite in this process and through the API, with `changes` over its config. Gives output and run.json.
+
+    It does without logging in, so only a query that wants an answer opens a page.
+    """
+
+    def run(url, changes, *flags, status):
+        config, out = suite_with(overlay({"personas": signed_in(url)}, changes)), tmp_path / "results"
         printed = command(
             "run", "--config", config, "--base-url", url, "--via=api", "--out", out, *flags, status=status
         )

@@ -8,6 +8,7 @@ import pytest
 
 from recallwright.config.loading import load_config
 from recallwright.core.question import Job, Question
+from tests.acceptance.conftest import QUERIES, only_queries
 from tests.askers.conftest import Driver
 from tests.gating import command
 
@@ -41,8 +42,7 @@ def test_the_healthy_app_is_green_with_its_known_misses(gate, healthy):
 
 def test_the_suites_page_object_gets_the_same_hits_at_one_lane_and_at_sixteen(browser, healthy):
     config = load_config(ROOT / "playwright.config.json", base_url=healthy)
-    queries = json.loads((ROOT / "goldsets/support.json").read_bytes())["queries"]
-    sample = [*queries[:18], *(each for each in queries[18:] if each.get("history"))][:20]
+    sample = [*QUERIES[:18], *(each for each in QUERIES[18:] if each.get("history"))][:20]
     jobs = [Job(each["id"], Question(each["query"], tuple(each.get("history", ())))) for each in sample]
 
     def hits(lanes):
@@ -98,7 +98,7 @@ def test_the_contract_stops_the_run(gate, start_reference, faults, profile, mess
 def test_recall_is_red_while_the_answers_cite_retrieved_chunks(gate_here, start_reference, fault):
     """The page answers a few of the failed queries. tests/demo checks the citations of all the others."""
     url = start_reference("--fault", fault)
-    _, whole = gate_here(url, {"lanes": 1}, status=1)
+    _, whole = gate_here(url, {}, *only_queries(with_answers=False), status=1)
     assert {"queries", "mean"} <= failing_checks(whole)
     lost = [f"--query={each['id']}" for each in whole["queries"] if each["status"] == "fail" and each["hits"]][:5]
     _, answered = gate_here(url, {"lanes": 1}, "--profile=answers", *lost, status=1)
@@ -110,9 +110,8 @@ def test_recall_is_red_while_the_answers_cite_retrieved_chunks(gate_here, start_
 
 def test_the_mean_rises_while_one_tenant_falls_and_the_gate_is_red(gate_here, start_reference, tmp_path):
     # With no floors, only the means can fail.
-    queries = json.loads((ROOT / "goldsets/support.json").read_bytes())["queries"]
     kept = ("id", "query", "history", "mustRetrieve", "k", "persona", "tags")
-    gold = [{key: each[key] for key in kept if key in each} for each in queries if "mustRetrieve" in each]
+    gold = [{key: each[key] for key in kept if key in each} for each in QUERIES if "mustRetrieve" in each]
     (tmp_path / "gold.json").write_text(json.dumps({"floor": 0, "queries": gold}))
     changes = {"gate": {"baseline": "baseline.json", "retrievers": None, "abstention": None}, "goldsets": ["gold.json"]}
 

@@ -1,12 +1,14 @@
 import json
 from collections import defaultdict
 
+import httpx
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from recallwright.cli.demo import demo
 from recallwright.core.errors import RecallwrightError
+from tests.reference import reference_app
 
 REFUND = "What is the refund window for enterprise plans?"
 
@@ -46,8 +48,9 @@ def test_retrieval_exposes_every_stage(app):
     assert retrieve(app, REFUND, topK=3)["chunks"] == hits[:3]
 
 
-def test_another_start_gives_the_same_replies(app, start_app):
-    assert retrieve(start_app(), REFUND) == retrieve(app, REFUND)
+def test_a_start_in_another_process_gives_the_same_replies(app):
+    with reference_app() as url, httpx.Client(base_url=url, trust_env=False, timeout=60) as other:
+        assert retrieve(other, REFUND) == retrieve(app, REFUND)
 
 
 def test_history_counts_only_for_a_question_that_refers_back(app):

@@ -20,7 +20,7 @@ from recallwright.labeler.gold_editor import GoldEditor
 from recallwright.labeler.guard import Guard
 from recallwright.labeler.review import read_review
 from recallwright.labeler.web import Session, create_app, open_word_search
-from tests.reference import reference_app
+from tests.reference import reference_here
 
 ROOT = Path(__file__).parents[2]
 TOKEN = "test-token"
@@ -29,7 +29,7 @@ TOKEN = "test-token"
 @pytest.fixture(scope="session")
 def labelled_app():
     """The URL of the reference app."""
-    with reference_app() as url:
+    with reference_here() as url:
         yield url
 
 

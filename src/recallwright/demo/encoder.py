@@ -30,8 +30,11 @@ class Encoder:
     def __init__(self, supplied: Mapping[str, Vector]) -> None:
         self.embedded = 0
         self._supplied = supplied
-        self._tokenizer, self._session = _model()
-        self.query = lru_cache(maxsize=1024)(self._encode)
+        # A model that cannot be had must stop the start, and not the first question.
+        _model()
+
+    def query(self, text: str, encoding: Encoding) -> Vector:
+        return self._supplied[text] if self._is_supplied(text, encoding) else _encode_query(text, encoding)
 
     def passages(self, texts: Sequence[tuple[str, Encoding]]) -> list[Vector]:
         folder = Path(os.environ.get("RECALLWRIGHT_DEMO_CACHE") or user_cache_path("recallwright"))
@@ -51,7 +54,7 @@ class Encoder:
         key = sha256(f"{REVISION}\n{encoding}\n{text}")
         if row := store.execute("SELECT vector FROM embeddings WHERE key = ?", [key]).fetchone():
             return np.frombuffer(row[0], dtype=np.float32)
-        vector = self._encode(text, encoding)
+        vector = _encode(text, encoding)
         store.execute("INSERT INTO embeddings VALUES (?, ?)", [key, vector.tobytes()])
         self.embedded += 1
         return vector
@@ -59,15 +62,18 @@ class Encoder:
     def _is_supplied(self, text: str, encoding: Encoding) -> bool:
         return text in self._supplied and encoding == Encoding()
 
-    def _encode(self, text: str, encoding: Encoding) -> Vector:
-        if self._is_supplied(text, encoding):
-            return self._supplied[text]
-        *tokens, separator = self._tokenizer.encode(encoding.instruction + text, padding=None, truncation=None).ids
-        ids = np.array([[*tokens[: encoding.max_tokens - 1], separator]], dtype=np.int64)
-        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        states: Vector = self._session.run(None, inputs)[0][0]
-        pooled = {"mean": states.mean(axis=0), "cls": states[0], "max": states.max(axis=0)}[encoding.pooling]
-        return np.array(pooled, dtype=np.float32)
+
+def _encode(text: str, encoding: Encoding) -> Vector:
+    tokenizer, session = _model()
+    *tokens, separator = tokenizer.encode(encoding.instruction + text, padding=None, truncation=None).ids
+    ids = np.array([[*tokens[: encoding.max_tokens - 1], separator]], dtype=np.int64)
+    inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+    states: Vector = session.run(None, inputs)[0][0]
+    pooled = {"mean": states.mean(axis=0), "cls": states[0], "max": states.max(axis=0)}[encoding.pooling]
+    return np.array(pooled, dtype=np.float32)
+
+
+_encode_query = lru_cache(maxsize=1024)(_encode)
 
 
 @cache
