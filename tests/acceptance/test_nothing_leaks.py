@@ -102,7 +102,8 @@ def write_suite(app, other):
     write("playwright.config.json", config)
 
 
-def test_no_secret_leaves_and_no_private_text_is_published_or_committed(servers, recallwright):
+@pytest.mark.usefixtures("shared_browser")
+def test_no_secret_leaves_and_no_private_text_is_published_or_committed(servers):
     app, other = servers
     subprocess.run(["git", "init", "-q"], check=True)
     write_suite(app, other)
@@ -130,10 +131,10 @@ def test_no_secret_leaves_and_no_private_text_is_published_or_committed(servers,
         (f"gold generate docs --to drafted.json --count 1 --llm {other.url}/v1 --model small", 0),
         ("gold sync drafted.json", 0),
         ("gold rename --replace files.test docs.test", 0),
+        ("run --profile drawn --out drawn", 2),
+        ("baseline update drawn --profile drawn", 0),
     ]
     printed = [command(*step.split(), status=status) for step, status in steps]
-    in_browser = recallwright("run", "--profile", "drawn", "--out", "drawn", cwd=Path.cwd())
-    printed += [in_browser.output, command("baseline", "update", "drawn", "--profile", "drawn")]
     for number, chunk in enumerate(reply({})["chunks"][:2]):
         marked = Mark(type="mark", grade="must", hit=Hit(chunk["id"], text=chunk["text"]))
         write(f"labelled-{number}.json", marked.apply(EditableQuery(id="q", query="q")).model_dump_json())

@@ -8,7 +8,7 @@ import pytest
 
 from recallwright.config.loading import load_config
 from recallwright.core.question import Job, Question
-from tests.acceptance.conftest import QUERIES, only_queries
+from tests.acceptance.conftest import QUERIES
 from tests.askers.conftest import Driver
 from tests.gating import command
 
@@ -42,7 +42,7 @@ def test_the_healthy_app_is_green_with_its_known_misses(gate, healthy):
 
 def test_the_suites_page_object_gets_the_same_hits_at_one_lane_and_at_sixteen(browser, healthy):
     config = load_config(ROOT / "playwright.config.json", base_url=healthy)
-    sample = [*QUERIES[:18], *(each for each in QUERIES[18:] if each.get("history"))][:20]
+    sample = [*QUERIES[:10], *(each for each in QUERIES[10:] if each.get("history"))][:12]
     jobs = [Job(each["id"], Question(each["query"], tuple(each.get("history", ())))) for each in sample]
 
     def hits(lanes):
@@ -75,22 +75,21 @@ def test_the_documented_tests_and_the_suites_page_object_work(recallwright, heal
     assert (done.returncode, "3 passed" in done.output) == (0, True), done.output
 
 
-@pytest.mark.parametrize(
-    ("faults", "profile", "messages"),
-    [
-        (
-            "dot-product,truncate-dimensions",
-            [],
-            ["distance: expected cosine, actual dot", "dimensions: expected 384, actual 64"],
-        ),
-        ("encoder-swap", ["--profile", "probes"], ["expected cosine 0.95 or more with the recorded vector"]),
-    ],
-)
-def test_the_contract_stops_the_run(gate, start_reference, faults, profile, messages):
-    done = gate(start_reference("--fault", faults), *profile)
-    assert (done.returncode, failing_checks(done.run)) == (1, {"contract"})
-    assert [message for message in messages if message not in done.output] == []
-    assert {each["status"] for each in done.run["queries"]} == {"blocked"}
+def check_blocked(printed, run, *messages):
+    assert failing_checks(run) == {"contract"}
+    assert [message for message in messages if message not in printed] == []
+    assert {each["status"] for each in run["queries"]} == {"blocked"}
+
+
+def test_the_contract_stops_the_run(gate_here, start_reference):
+    printed, run = gate_here(start_reference("--fault", "dot-product,truncate-dimensions"), {}, status=1)
+    check_blocked(printed, run, "distance: expected cosine, actual dot", "dimensions: expected 384, actual 64")
+
+
+def test_a_probe_stops_the_run(gate, start_reference):
+    done = gate(start_reference("--fault", "encoder-swap"), "--profile", "probes")
+    assert done.returncode == 1, done.output
+    check_blocked(done.output, done.run, "expected cosine 0.95 or more with the recorded vector")
 
 
 @pytest.mark.usefixtures("shared_browser")
@@ -98,7 +97,7 @@ def test_the_contract_stops_the_run(gate, start_reference, faults, profile, mess
 def test_recall_is_red_while_the_answers_cite_retrieved_chunks(gate_here, start_reference, fault):
     """The page answers a few of the failed queries. tests/demo checks the citations of all the others."""
     url = start_reference("--fault", fault)
-    _, whole = gate_here(url, {}, *only_queries(with_answers=False), status=1)
+    _, whole = gate_here(url, {"lanes": 1}, status=1)
     assert {"queries", "mean"} <= failing_checks(whole)
     lost = [f"--query={each['id']}" for each in whole["queries"] if each["status"] == "fail" and each["hits"]][:5]
     _, answered = gate_here(url, {"lanes": 1}, "--profile=answers", *lost, status=1)

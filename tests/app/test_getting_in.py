@@ -6,6 +6,7 @@ import zipfile
 
 import pytest
 
+from tests.app.conftest import is_listening
 from tests.stub.app import API_KEY, COOKIE, PASSWORD, gold_for
 
 TOKEN = "planted-token-0cc175b9c0f1"
@@ -35,7 +36,9 @@ def state_with(value):
     return {"cookies": [{"name": "session", "value": value, "domain": "127.0.0.1", "path": "/"}], "origins": []}
 
 
-def test_each_persona_logs_in_once_and_a_foreign_hit_at_any_rank_is_a_leak(project, stub):
+def test_workers_share_the_app_and_the_logins_and_a_hit_at_any_rank_can_be_a_leak(
+    project, stub, files_server, free_port
+):
     def hits(body):
         leaks = body["user"] == "globex" and body["query"] == "question 2"
         foreign = stub.usual_hits({"query": "acme pay"})[0] | {"tenant": "acme"}
@@ -47,12 +50,14 @@ def test_each_persona_logs_in_once_and_a_foreign_hit_at_any_rank_is_a_leak(proje
         for name in ("acme", "globex")
     }
     contract = {"url": "/api/meta", "persona": "acme", "expect": {"dimensions": 384}}
-    project.configure(personas=personas, contract=contract, lanes=1, evidence={"queries": 0})
+    server = {"command": files_server, "url": f"http://127.0.0.1:{free_port}"}
+    project.configure(lanes=1, personas=personas, contract=contract, webServer=server, evidence={"queries": 0})
     project.gold(gold_for(4, persona="acme"))
-    done = project.run("--override-by", "QA", "--override-reason", "ship it", "--", "-n", "2", env=ENV)
-    assert done.returncode == 1, done.output
+    done = project.pytest("--recall-override-by=QA", "--recall-override-reason=ship it", "-n", "2", env=ENV)
+    assert (done.returncode, project.result["verdict"]) == (1, "fail"), done.output
     assert "q002: leak: outside the scope of globex: 退款-acme-pay (rank 7 in the hits)" in done.output
     assert sorted(stub.logins) == ["acme", "globex"]
+    assert ((project.folder / "starts").read_text().split(), is_listening(free_port)) == (["x"], False)
 
 
 def test_planted_secrets_reach_no_output(project, stub):

@@ -1,11 +1,8 @@
-import shlex
+import os
 import signal
 import socket
-import subprocess
-import sys
 import time
 from contextlib import closing, nullcontext
-from pathlib import Path
 
 import pytest
 from aiohttp import web
@@ -13,77 +10,36 @@ from aiohttp import web
 from recallwright.app.web_server import AppThatGivesWay, running_app
 from recallwright.config.loading import build_config
 from recallwright.core.errors import RecallwrightError
-from tests.project import DIRECT
-from tests.stub.app import StubApp, config_for, gold_for
-
-ROOT = Path(__file__).parents[2]
-SERVER = """
-import pathlib, sys, time
-from tests.stub.app import StubApp, serving
-
-def delay(query):
-    if query == "question 3":
-        pathlib.Path("hanging").touch()
-        return 600
-    return 0
-
-app = StubApp()
-app.delay = delay if "hang" in sys.argv else app.delay
-with pathlib.Path("starts").open("a") as starts:
-    starts.write("x")
-with serving(app, int(sys.argv[1])):
-    time.sleep(600)
-"""
-
-
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
-@pytest.fixture
-def serve(project, free_port):
-    def configure(*args, **more):
-        project.write("server.py", SERVER)
-        command = f"true && {shlex.quote(sys.executable)} server.py {free_port} {' '.join(args)}; true"
-        server = {"command": command, "env": {"PYTHONPATH": str(ROOT)}}
-        project.configure(use={"baseURL": f"http://127.0.0.1:{free_port}"}, webServer=server, **more)
-
-    return configure
-
-
-def test_the_app_is_started_once_for_all_workers_and_stopped(project, serve, free_port):
-    serve(api=DIRECT, chat=None)
-    done = project.pytest("-n", "2")
-    assert done.returncode == 0, done.output
-    assert ((project.folder / "starts").read_text(), is_listening(free_port)) == ("x", False)
+from tests.app.conftest import is_listening
+from tests.processes import forked
+from tests.stub.app import StubApp, config_for
 
 
 def test_an_app_that_dies_shows_its_log(project, free_port):
     server = {"command": "echo the index is missing; exit 3"}
     project.configure(use={"baseURL": f"http://127.0.0.1:{free_port}"}, webServer=server)
-    done = project.run()
-    assert done.returncode == 2
-    assert "exited with status 3. Its log ends: the index is missing" in done.output
+    assert "exited with status 3. Its log ends: the index is missing" in project.here("run", status=2)
 
 
 def test_something_else_on_the_port_is_not_taken_for_this_build(project, stub):
     project.configure(webServer={"command": "exit 1"})
-    done = project.run()
-    assert (done.returncode, stub.asked) == (2, [])
-    assert "something already answers" in done.output
+    assert "something already answers" in project.here("run", status=2)
+    assert stub.asked == []
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupted_run_stops_the_app_and_leaves_an_incomplete_run(project, serve, free_port, number):
-    serve("hang", lanes=1, timeout=120_000)
-    project.gold(gold_for(6))
-    with subprocess.Popen([sys.executable, "-m", "recallwright", "run"], cwd=project.folder) as process:
-        while not (project.folder / "hanging").exists():
-            assert process.poll() is None
+def test_an_interrupted_run_stops_the_app_and_leaves_an_incomplete_run(project, stub, files_server, free_port, number):
+    stub.holds = lambda query: query == "question 3"
+    server = {"command": f"({files_server}); true", "url": f"http://127.0.0.1:{free_port}"}
+    project.configure(webServer=server, lanes=1, timeout=120_000)
+    with forked("recallwright", ["run"], project.folder, dict(os.environ)) as (process, *_):
+        while "question 3" not in stub.queries:
+            assert process.is_alive()
             time.sleep(0.05)
-        process.send_signal(number)
-        assert process.wait(60) == 130
+        assert is_listening(free_port)
+        os.kill(process.pid, number)
+        process.join(60)
+        assert process.exitcode == 130
     assert (project.result["verdict"], project.result["complete"]) == ("error", False)
     assert project.statuses["q000"] == "pass"
     assert not is_listening(free_port)
@@ -96,11 +52,6 @@ def config_with(tmp_path, free_port):
         return build_config(data, tmp_path / "playwright.config.json")
 
     return make
-
-
-@pytest.fixture
-def files_server(free_port):
-    return f"echo x >> starts; exec {shlex.quote(sys.executable)} -S -m http.server {free_port} --bind 127.0.0.1"
 
 
 def refusal_of(config):
@@ -141,9 +92,9 @@ def test_the_log_loses_the_credentials_that_the_server_was_given(config_with, mo
 def test_the_app_ends_even_if_the_run_is_killed(project, files_server, free_port):
     use, ready = {"baseURL": f"http://127.0.0.1:{free_port}"}, {"url": "/never"}
     project.configure(use=use, ready=ready, webServer={"command": files_server})
-    with subprocess.Popen([sys.executable, "-m", "recallwright", "ask", "a"], cwd=project.folder) as process:
+    with forked("recallwright", ["ask", "a"], project.folder, dict(os.environ)) as (process, *_):
         while not is_listening(free_port):
-            assert process.poll() is None
+            assert process.is_alive()
             time.sleep(0.05)
         process.kill()
     deadline = time.monotonic() + 15

@@ -5,6 +5,7 @@ import pytest
 from recallwright.app.personas import Identities
 from recallwright.askers.base import AskOptions
 from recallwright.askers.browser.pool import Pool
+from recallwright.capture.reader import Reader
 from recallwright.config.loading import build_config
 from recallwright.core.errors import CaptureError
 from recallwright.core.question import Job, Question
@@ -38,11 +39,29 @@ class Driver:
     def page(self):
         return self.browser.contexts[-1].pages[0]
 
+    def switch(self, options):
+        """Makes the stub's open page take on the options in this query string."""
+        self.page.evaluate(
+            "query => new URLSearchParams(query).forEach((value, name) => options.set(name, value))", options
+        )
+
     def wait_until(self, condition):
         deadline = time.monotonic() + 15
         while not condition():
             assert time.monotonic() < deadline
             self.page.wait_for_timeout(10)
+
+
+@pytest.fixture
+def short_wait(monkeypatch):
+    """Shortens the wait for a reply that never comes. The page keeps the whole timeout to load and to take input."""
+
+    class Impatient(Reader):
+        def __init__(self, settings):
+            super().__init__(settings)
+            self.timeout = 0.8
+
+    monkeypatch.setattr("recallwright.askers.browser.conversation.Reader", Impatient)
 
 
 @pytest.fixture

@@ -29,13 +29,17 @@ class Overlapping(ChatPanel):
 
 
 class Pasting(ChatPanel):
-    """Types through something that all lanes have in common."""
+    """Types through something that all lanes have in common. One question waits until another has overwritten it."""
 
-    clipboard = ""
+    clipboard, waits_with = "", "question 2"
 
     def submit(self, text):
         Pasting.clipboard = text
-        self.page.wait_for_timeout(150)
+        if text == Pasting.waits_with:
+            Pasting.waits_with, deadline = None, time.monotonic() + 20
+            while Pasting.clipboard == text:
+                assert time.monotonic() < deadline
+                sleep(0.01)
         self.input.fill(Pasting.clipboard)
         self.page.click("#send")
 

@@ -15,10 +15,10 @@ def judge(project):
     project.write("playwright.config.json", {"goldsets": ["gold.json"]})
     project.gold([QUERY])
 
-    def run(*lines, encoding="utf-8"):
+    def run(*lines, status=0, encoding="utf-8"):
         text = "".join(json.dumps(line, ensure_ascii=False) + "\r\n" for line in lines)
         (project.folder / "hits.jsonl").write_bytes(text.encode(encoding))
-        return project.run("--from", "hits.jsonl")
+        return project.here("run", "--from", "hits.jsonl", status=status)
 
     return run
 
@@ -33,21 +33,18 @@ def judge(project):
     ],
 )
 def test_of_a_retried_query_the_last_line_is_scored_and_any_leak_counts(judge, lines, status):
-    done = judge(*lines)
-    assert done.returncode == status, done.output
+    judge(*lines, status=status)
 
 
 def test_a_file_that_powershell_redirected_is_read(judge):
-    assert judge(FOUND, encoding="utf-16").returncode == 0
+    assert "1 passed" in judge(FOUND, encoding="utf-16")
 
 
 def test_another_encoding_gets_advice_that_run_can_follow(judge):
-    done = judge(FOUND | {"note": "é"}, encoding="cp1252")
-    assert "is not UTF-8. Write the file as UTF-8." in done.output
-    assert "--encoding" not in done.output
+    printed = judge(FOUND | {"note": "é"}, status=2, encoding="cp1252")
+    assert "is not UTF-8. Write the file as UTF-8." in printed
+    assert "--encoding" not in printed
 
 
 def test_without_a_file_such_a_config_says_what_is_missing(judge, project):
-    done = project.run()
-    assert done.returncode == 2
-    assert "chat is missing" in done.output
+    assert "chat is missing" in project.here("run", status=2)

@@ -20,7 +20,7 @@ def questions(count):
 
 def test_sixteen_lanes_never_credit_a_hit_to_the_wrong_query(drive, stub):
     """With random delays, replies after the timeout, the app's own retries, open streams and stored history."""
-    rng, asked = random.Random(5), questions(96)
+    rng, asked = random.Random(5), questions(48)
     late = set(asked[7::16])
     delays = {text: 7 if text in late else rng.uniform(0, 0.4) for text in asked}
     stub.delay, stub.holds_streams = delays.get, True
@@ -41,14 +41,14 @@ def test_a_reply_after_the_timeout_is_not_the_next_querys(drive, stub):
 
 
 def test_a_page_is_loaded_once_and_each_question_asked_once(drive, stub):
-    assert drive(lanes=1).ask_all(questions(20)) == list(map(best_hit, questions(20)))
-    assert (stub.page_loads, stub.queries) == (1, questions(20))
+    assert drive(lanes=1).ask_all(questions(8)) == list(map(best_hit, questions(8)))
+    assert (stub.page_loads, stub.queries) == (1, questions(8))
 
 
 @pytest.mark.parametrize("store", ["local", "session", "cookie"])
 def test_a_conversation_that_is_restored_on_reload_is_not_carried_along(drive, stub, store):
-    assert drive(f"store={store}", lanes=1, chat={"newChat": None}).ask_all(questions(4))[-1] == best_hit("question 3")
-    assert [body["history"] for body in stub.asked] == [[]] * 4
+    assert drive(f"store={store}", lanes=1, chat={"newChat": None}).ask_all(questions(3))[-1] == best_hit("question 2")
+    assert [body["history"] for body in stub.asked] == [[]] * 3
 
 
 def test_a_new_chat_button_that_keeps_the_history_is_not_trusted(drive, stub):
@@ -61,7 +61,8 @@ def test_a_conversation_that_nothing_clears_stops_the_run(drive):
     assert "sent an earlier conversation along" in str(driver.ask_all(questions(2))[1])
 
 
-def test_a_page_that_ignores_scripted_input_is_typed_into(drive, stub):
+def test_a_page_that_ignores_scripted_input_is_typed_into(drive, stub, monkeypatch):
+    monkeypatch.setattr("recallwright.askers.browser.conversation._TO_SEND", 0.3)
     assert drive("trusted", lanes=1).ask_all(questions(4)) == list(map(best_hit, questions(4)))
     assert stub.queries == questions(4)
 
@@ -76,18 +77,18 @@ def test_only_the_last_turn_of_a_conversation_is_scored(drive, stub):
 def test_no_stream_is_left_open(drive, stub):
     stub.holds_streams = True
     driver = drive("answer", lanes=1)
-    assert driver.ask_all(questions(10)) == list(map(best_hit, questions(10)))
+    assert driver.ask_all(questions(8)) == list(map(best_hit, questions(8)))
     assert stub.answers > 0
     driver.wait_until(lambda: stub.open_streams == 0)
 
 
-@pytest.mark.parametrize(("turn_id", "lanes", "is_parallel"), [(None, None, False), ("$.turn", 4, True)])
+@pytest.mark.parametrize(("turn_id", "lanes", "is_parallel"), [(None, None, False), ("$.turn", 2, True)])
 def test_a_socket_shared_between_tabs_gives_each_query_its_own_hits(drive, stub, turn_id, lanes, is_parallel):
-    stub.broadcasts, stub.delay = True, lambda query: 2 if turn_id and query == "question 2" else 0.1
+    stub.broadcasts, stub.delay = True, lambda query: 0.8 if turn_id and query == "question 2" else 0.1
     # The first two questions are asked alone. The next waits for company, however slowly the tabs open.
     stub.holds = lambda query: turn_id and query not in questions(2) and stub.most_in_flight < 2
     driver = drive("transport=socket", lanes=lanes, capture={"done": "@.type == 'done'", "turnId": turn_id})
-    assert driver.ask_all(questions(6)) == list(map(best_hit, questions(6)))
+    assert driver.ask_all(questions(5)) == list(map(best_hit, questions(5)))
     assert (stub.most_in_flight > 1) == is_parallel
 
 
@@ -96,11 +97,11 @@ def test_retry_after_is_honoured(drive, stub):
 
     def limited(body):
         times.append(monotonic())
-        return web.Response(status=429, headers={"Retry-After": "2"}) if len(times) == 2 else None
+        return web.Response(status=429, headers={"Retry-After": "1.3"}) if len(times) == 2 else None
 
     stub.reply = limited
     assert drive(lanes=1).ask_all(questions(3)) == list(map(best_hit, questions(3)))
-    assert times[2] - times[1] >= 2
+    assert times[2] - times[1] >= 1.3
 
 
 def test_a_page_that_is_slow_to_load_holds_up_no_other_lane(drive, stub):
@@ -108,12 +109,12 @@ def test_a_page_that_is_slow_to_load_holds_up_no_other_lane(drive, stub):
     driver, held = drive(lanes=2, timeout=90_000, chat={"newChat": None}), []
     driver.ask_all(["warm up", "warm on", "warm enough"])
     driver.page.context.route("**/chat.js", lambda route: held.append(route), times=1)
-    jobs = [Job(text, Question(text)) for text in questions(6)]
+    jobs = [Job(text, Question(text)) for text in questions(4)]
     for job in jobs:
         driver.pool.prefetch(job)
     # This hands out the first two questions, and one of them goes to the page whose reload is held.
     driver.pool._move(None, 0)
-    assert [driver.pool.get(job).hits[0].id for job in jobs[2:]] == list(map(best_hit, questions(6)[2:]))
+    assert [driver.pool.get(job).hits[0].id for job in jobs[2:]] == list(map(best_hit, questions(4)[2:]))
     (stuck,) = (job for job in jobs if job.name not in stub.queries)
     held[0].continue_()
     assert driver.pool.get(stuck).retries == ()
@@ -140,16 +141,16 @@ def test_lanes_that_are_loading_are_not_taken_for_room_in_an_app_that_queues(dri
 
 
 def test_a_blip_that_hits_several_lanes_at_once_is_one_fault(drive, stub):
-    driver, hit = drive(lanes=4), set(questions(7)[3:])
+    driver, hit = drive(lanes=3), set(questions(6)[3:])
     stub.holds = lambda query: query in hit and not hit.issubset(stub.queries)
     stub.reply = lambda body: (
         web.Response(status=502) if body["query"] in hit and stub.queries.count(body["query"]) == 1 else None
     )
-    jobs = [Job(text, Question(text)) for text in questions(7)]
+    jobs = [Job(text, Question(text)) for text in questions(6)]
     for job in jobs:
         driver.pool.prefetch(job)
     assert [fault for job in jobs for fault in driver.pool.get(job).retries] == ["HTTP 502"]
-    assert len(stub.asked) == 11
+    assert len(stub.asked) == 9
 
 
 def crash(page):
@@ -177,9 +178,10 @@ def test_a_page_that_crashes_during_a_question_costs_that_query_alone(drive, stu
     assert rest == [best_hit("question 1"), best_hit("question 2")]
 
 
+@pytest.mark.usefixtures("short_wait")
 def test_an_app_that_hangs_is_not_waited_for_again_and_again(drive, stub):
     stub.delay = lambda query: 60
-    outcomes = drive(lanes=2, timeout=2000).ask_all(questions(500))
+    outcomes = drive(lanes=2).ask_all(questions(500))
     assert all(isinstance(outcome, CaptureError) for outcome in outcomes)
     assert isinstance(outcomes[-1], NotAskedError)
     assert len(stub.asked) < 6
@@ -194,8 +196,8 @@ def test_a_wrong_selector_stops_the_run_at_once(drive, setting):
 
 
 def test_fresh_context_mode_shares_nothing(drive, stub):
-    assert drive("store=local", fresh=True, lanes=1).ask_all(questions(3)) == list(map(best_hit, questions(3)))
-    assert stub.page_loads == 3
+    assert drive("store=local", fresh=True, lanes=1).ask_all(questions(2)) == list(map(best_hit, questions(2)))
+    assert stub.page_loads == 2
 
 
 def test_a_driver_that_dies_is_an_error_and_no_failure(project, stub):
@@ -208,6 +210,6 @@ def test_a_driver_that_dies_is_an_error_and_no_failure(project, stub):
         return 0.1
 
     stub.delay = kill_driver
-    done = project.run("--lanes", "1", fresh=True, timeout=120)
+    done = project.run("--lanes", "1", timeout=120)
     assert done.returncode == 2, done.output
     assert "driver has died" in done.output

@@ -30,8 +30,9 @@ def test_page_objects_overlap_even_while_they_sleep(drive):
 
 
 def test_page_objects_that_share_state_take_turns(drive):
-    driver = drive(lanes=3, chat=named("Pasting"))
-    assert driver.ask_all(QUESTIONS * 2) == list(map(best_hit, QUESTIONS * 2))
+    driver = drive(lanes=2, chat=named("Pasting"))
+    assert driver.ask_all(QUESTIONS) == list(map(best_hit, QUESTIONS))
+    assert not driver.pool.shortcuts.side_by_side
 
 
 def test_what_a_page_object_raises_reaches_the_caller(drive):

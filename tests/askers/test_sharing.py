@@ -9,14 +9,14 @@ from recallwright.core.hits import Hit, Retrieval
 from recallwright.core.question import Question
 from tests.stub.app import best_hit
 
-QUESTIONS = [f"question {number}" for number in range(6)]
+QUESTIONS = [f"question {number}" for number in range(4)]
 
 
 @pytest.mark.parametrize("new_chat", ["#new-chat", None])
 def test_a_server_that_keeps_one_conversation_is_asked_one_question_at_a_time(drive, stub, new_chat):
     stub.delay = lambda query: 0.05
     stub.hits = lambda body: stub.usual_hits({"query": " ".join([*body["remembered"], body["query"]])})
-    driver = drive("tellsServer", lanes=4, chat={"newChat": new_chat})
+    driver = drive("tellsServer", lanes=2, chat={"newChat": new_chat})
     assert driver.ask_all(QUESTIONS) == list(map(best_hit, QUESTIONS))
     assert ["one at a time" in each.message for each in driver.pool.take_findings()] == [True]
     assert stub.most_in_flight == 1

@@ -61,13 +61,13 @@ def query(name, label, **vars):
     return {"id": name, "query": "What is the policy?", "vars": vars, "mustRetrieve": [label]}
 
 
+@pytest.mark.usefixtures("shared_browser")
 def test_config_alone_gates_two_workspaces_and_a_file_which_only_the_page_can_send(project, stub):
     project.write("files/memo one.txt", "memo")
     project.configure(contract=None, chat=CHAT | {"beforeQuery": [CHOOSE, ATTACH]}, api=API)
     with_file = query("a", "it+memo", workspace="it", file="memo one.txt")
     project.gold([with_file, query("b", "it", workspace="it"), query("c", "hr", workspace="hr")])
-    done = project.run("--via", "api")
-    assert done.returncode == 0, done.output
+    project.here("run", "--via", "api")
     assert sorted(stub.searched) == [("hr", None), ("it", None)]
 
 
@@ -91,7 +91,7 @@ def test_a_value_stays_text_in_a_url_and_a_header(project, stub):
     api = API | {"headers": {"x-workspace": "{{vars.workspace}}"}}
     project.configure_without_page(contract=None, api=api)
     project.gold([query("a", odd, workspace=odd)])
-    assert project.run().returncode == 0
+    project.here("run")
     assert stub.searched == [(odd, odd)]
 
 
@@ -155,7 +155,7 @@ def test_a_query_that_cannot_be_asked_is_refused(tmp_path, vars, via, message):
 def test_one_such_query_stops_the_run_before_anything_is_asked(project, stub):
     project.configure(contract=None, chat=CHAT | {"beforeQuery": [CHOOSE]})
     project.gold([query("a", "hr", workspace="hr"), query("b", "it")])
-    assert project.run().returncode == 2
+    project.here("run", status=2)
     assert stub.asked == []
 
 

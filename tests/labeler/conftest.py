@@ -10,7 +10,6 @@ from types import SimpleNamespace
 import httpx
 import pytest
 import uvicorn
-from playwright.sync_api import expect
 
 from recallwright.config.loading import load_config
 from recallwright.core.errors import CaptureError
@@ -24,6 +23,25 @@ from tests.reference import reference_here
 
 ROOT = Path(__file__).parents[2]
 TOKEN = "test-token"
+# Playwright's own waits look again and again, which costs more than the key that they wait for.
+UNTIL_IDLE = """() => new Promise((resolve, reject) => {
+  const main = document.getElementById("main");
+  const observer = new MutationObserver(look);
+  const timer = setTimeout(() => reject(new Error("The page did not become idle.")), 90000);
+  function look() {
+    if (main.dataset.idle !== "true") return;
+    observer.disconnect();
+    resolve(clearTimeout(timer));
+  }
+  observer.observe(main, { attributes: true });
+  look();
+})"""
+# A transparent page is laid out and takes input as usual, and saves the quarter of the time that painting takes.
+UNPAINTED = """{
+  const sheet = new CSSStyleSheet();
+  sheet.replaceSync("html { opacity: 0 }");
+  document.adoptedStyleSheets = [sheet];
+}"""
 
 
 @pytest.fixture(scope="session")
@@ -151,8 +169,6 @@ class Labeller:
 
     def __init__(self, page):
         self.page = page
-        self.crashes = []
-        page.on("pageerror", lambda error: self.crashes.append(error))
 
     def open(self, link):
         self.page.goto(link)
@@ -160,7 +176,7 @@ class Labeller:
         return self.page
 
     def settle(self):
-        expect(self.page.locator("#main")).to_have_attribute("data-idle", "true", timeout=90_000)
+        self.page.evaluate(UNTIL_IDLE)
 
     def press(self, *keys):
         for key in keys:
@@ -173,13 +189,30 @@ class Labeller:
         self.press(*["Tab"] * tabs, "Enter")
 
 
-@pytest.fixture
-def labeller(page):
-    labeller = Labeller(page)
-    yield labeller
-    assert not labeller.crashes
+@pytest.fixture(scope="module")
+def tab(browser):
+    with browser.new_context(reduced_motion="reduce") as context:
+        context.add_init_script(UNPAINTED)
+        yield context.new_page()
 
 
 @pytest.fixture
-def another_labeller(context):
-    return Labeller(context.new_page())
+def labeller(tab):
+    """Uses the module's tab. Each test's server has another port, and so nothing that the last page has stored."""
+    crashes = []
+
+    def note(error):
+        crashes.append(error)
+
+    tab.on("pageerror", note)
+    yield Labeller(tab)
+    tab.remove_listener("pageerror", note)
+    tab.goto("about:blank")
+    tab.unroute_all()
+    assert not crashes
+
+
+@pytest.fixture
+def another_labeller(tab):
+    with tab.context.new_page() as page:
+        yield Labeller(page)

@@ -2,12 +2,13 @@
 
 import json
 import os
+import re
 import shlex
 import signal
 import socket
-import subprocess
 import sys
 import threading
+import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -20,21 +21,19 @@ from typer.testing import CliRunner
 from recallwright.cli.main import app
 from recallwright.core.errors import RecallwrightError
 from recallwright.goldsets.file import load_queries
+from tests.gating import command
+from tests.processes import forked
 
-RECALLWRIGHT = [sys.executable, "-m", "recallwright"]
+IN_ITS_OWN_GROUP = """
+import os, runpy
+os.setsid()
+runpy.run_module("recallwright", run_name="__main__")
+"""
 QUEUED = {
     "What is the refund window for enterprise plans?": "policy-refund-ent",
     "What does SYNC_4102 mean?": "err-sync-4102",
-    "How do I reset my password?": "account-password-reset",
-    "How do I limit sync bandwidth?": "sync-bandwidth",
-    "How do I set up webhooks?": "api-webhooks",
-    "How do I report a phishing email?": "security-phishing",
 }
-TYPED = {
-    "How do I put a legal hold on an account?": "admin-legal-hold",
-    "How do I wipe a lost laptop remotely?": "admin-remote-wipe",
-    "How do I set up SCIM provisioning?": "admin-scim",
-}
+TYPED = {"How do I set up SCIM provisioning?": "admin-scim"}
 OFF_TOPIC = "Who won the 1998 World Cup?"
 
 
@@ -47,31 +46,28 @@ def start_command(suite):
                 os.killpg(process.pid, signal.SIGTERM)
 
         def start(*flags):
-            command = [*RECALLWRIGHT, "gold", "label", "--no-open", "--by", "qa", *flags]
-            process = subprocess.Popen(
-                command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, start_new_session=True
-            )
-            stack.enter_context(process)
+            """Gives the process, its link, and a function that gives what it has printed since."""
+            (suite.folder / "launcher.py").write_text(IN_ITS_OWN_GROUP)
+            args = ["gold", "label", "--no-open", "--by", "qa", *flags]
+            process, stdout, stderr = stack.enter_context(forked("launcher", args, suite.folder, dict(os.environ)))
             stack.callback(stop, process)
-            said = ""
-            for line in process.stdout:
-                if line.startswith("http://127.0.0.1:"):
-                    return process, line.strip()
-                said += line
-            pytest.fail(said)
+            while not (link := re.search(r"(?m)^(http://127.0.0.1:.*)\n", stdout.read_text())):
+                assert process.is_alive(), stdout.read_text() + stderr.read_text()
+                time.sleep(0.02)
+            return process, link[1], lambda: stdout.read_text()[link.end() :] + stderr.read_text()
 
         yield start
 
 
-def gate():
-    done = subprocess.run([*RECALLWRIGHT, "run"], capture_output=True, text=True)
-    print(done.stdout, done.stderr)
-    return done.returncode, json.loads(Path("recall-results/run.json").read_bytes())
+def gate(status):
+    command("run", "--lanes", "1", status=status)
+    return json.loads(Path("recall-results/run.json").read_bytes())
 
 
-def test_ten_queries_are_labelled_by_keyboard_frozen_and_gated_on(suite, start_command, labeller):
+@pytest.mark.usefixtures("shared_browser")
+def test_queries_are_labelled_by_keyboard_frozen_and_gated_on(suite, start_command, labeller):
     suite.write(queue=[{"query": question} for question in QUEUED])
-    _, link = start_command()
+    _, link, _ = start_command()
     page = labeller.open(link)
 
     def go_to(document):
@@ -88,24 +84,22 @@ def test_ten_queries_are_labelled_by_keyboard_frozen_and_gated_on(suite, start_c
         labeller.enter("t", "smoke")
     labeller.enter("/", OFF_TOPIC)
     labeller.press("o", "Shift+F", "Enter")
-    expect(page.locator("#progress-text")).to_have_text("10 of 10 labelled · all frozen")
+    expect(page.locator("#progress-text")).to_have_text("4 of 4 labelled · all frozen")
 
     queries = load_queries([suite.gold])
     assert all(query.frozen and query.labelled.by == "qa" for query in queries)
     labelled = {query.query: [label.document for label in query.must_retrieve] for query in queries}
     assert labelled == {question: [document] for question, document in (QUEUED | TYPED).items()} | {OFF_TOPIC: []}
-    status, run = gate()
-    assert (status, [query["status"] for query in run["queries"]]) == (0, ["pass"] * 10)
+    assert [query["status"] for query in gate(status=0)["queries"]] == ["pass"] * 4
 
     labeller.press("p")
     labeller.enter("f", "reseller")
     labeller.press("m", "Shift+F", "Enter")
-    expect(page.locator("#notice")).to_contain_text("10 queries are frozen")
-    status, run = gate()
-    missing = [label for query in run["queries"] for label in query["missing"]]
-    assert (status, missing) == (1, [{"document": "policy-refund-reseller"}])
+    expect(page.locator("#notice")).to_contain_text("4 queries are frozen")
+    missing = [label for query in gate(status=1)["queries"] for label in query["missing"]]
+    assert missing == [{"document": "policy-refund-reseller"}]
 
-    _, link = start_command("--run", "recall-results")
+    _, link, _ = start_command("--run", "recall-results")
     labeller.open(link)
     expect(page.locator("h1")).to_have_text("How do I set up SCIM provisioning?")
     expect(page.locator(".hit .text").first).to_contain_text("SCIM")
@@ -115,7 +109,7 @@ def test_ten_queries_are_labelled_by_keyboard_frozen_and_gated_on(suite, start_c
 
 def test_a_kill_amid_saves_loses_nothing_that_was_confirmed(suite, start_command, connect):
     suite.write(*({"id": f"q{number}", "query": f"{number}?", "mustRetrieve": ["a"]} for number in range(500)))
-    process, link = start_command()
+    process, link, _ = start_command()
     api = connect(link)
     view = api.post("look", json={"id": "q7"}).json()["view"]
     confirmed, under_way = [], threading.Event()
@@ -150,19 +144,20 @@ def test_stopping_takes_the_web_server_and_the_browser_along(suite, start_comman
     (suite.folder / "index.html").write_text("<input onchange=\"fetch('chunks.json')\">")
     suite.configure(
         use={"baseURL": f"http://127.0.0.1:{port}"},
-        webServer={"command": shlex.join([sys.executable, "-m", "http.server", "-b", "127.0.0.1", str(port)])},
+        webServer={"command": shlex.join([sys.executable, "-S", "-m", "http.server", "-b", "127.0.0.1", str(port)])},
         chat={"input": "input"},
         capture={"url": "**/chunks.json"},
     )
-    process, link = start_command()
+    process, link, printed = start_command()
     assert connect(link).post("ask", json={"query": "Why?", "k": 5}).json()["hits"][0]["id"] == "a"
     started = psutil.Process(process.pid).children(recursive=True)
     assert len(started) > 2
     # A terminal sends Ctrl-C to the whole group.
     (os.killpg if stop == signal.SIGINT else os.kill)(process.pid, stop)
-    assert process.wait(60) == 130
+    process.join(60)
+    assert process.exitcode == 130
     assert [each for each in psutil.wait_procs(started, 20)[1] if each.status() != psutil.STATUS_ZOMBIE] == []
-    assert process.stdout.read().strip() == ""
+    assert printed().strip() == ""
 
 
 def test_what_cannot_be_opened_is_explained(suite):

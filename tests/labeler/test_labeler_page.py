@@ -157,11 +157,13 @@ def test_a_slow_reply_never_lands_on_the_next_query(suite, serve, labeller):
     assert (suite.only_query()["query"], suite.only_query()["mustRetrieve"]) == ("last", ["for-last"])
 
 
-def test_text_stays_text_and_nothing_is_loaded_from_elsewhere(suite, serve, labeller):
+def test_text_stays_text_and_nothing_is_loaded_from_elsewhere(suite, serve, labeller, request):
     markup = "<img src=x onerror=alert(1)><b>(bold*</b> 退款"
     suite.write(queue=[{"query": markup, "tags": [markup]}])
     requested = []
-    labeller.page.on("request", lambda request: requested.append(request.url))
+    listening = "request", lambda sent: requested.append(sent.url)
+    labeller.page.on(*listening)
+    request.addfinalizer(lambda: labeller.page.remove_listener(*listening))
     link = serve(opener=asking(lambda _: Retrieval(hits=[Hit(markup, markup, markup)])))
     page = labeller.open(link)
     labeller.press("q", "m")
@@ -230,6 +232,8 @@ def test_a_known_miss_comes_last_and_is_not_shown_as_a_new_failure(suite, serve,
 def test_axe_finds_nothing_in_any_view(suite, serve, labeller, failed_run):
     without_refresh(labeller.page)
     page = labeller.open(serve(run=failed_run))
+    # Contrast is judged on the page as people see it.
+    page.evaluate("document.adoptedStyleSheets = []")
     page.evaluate(AXE.read_text(encoding="utf-8"))
 
     def audit(view, scheme):

@@ -80,7 +80,8 @@ def serving(command, port, folder, ready="/", **env):
 
 
 def _answers(url):
+    """The URL is plain HTTP, and reading the trusted certificates at each look would take longer than the look."""
     try:
-        return httpx.get(url, trust_env=False).is_success
+        return httpx.get(url, trust_env=False, verify=False).is_success
     except httpx.TransportError:
         return False

@@ -1,6 +1,5 @@
 """A real LangChain app under OpenInference is gated with no capture settings but `traces`."""
 
-import json
 import shlex
 import sys
 
@@ -11,6 +10,7 @@ from recallwright.config.loading import build_config, overlay
 from recallwright.core.hits import Hit, Usage
 from tests.askers.traces.traced_app import RANKINGS, SERVER, gold_set, rankings_in, traced_app
 from tests.live.frameworks import free_port
+from tests.project import UNNEEDED_PLUGINS
 
 SETTLES = {"capture": {"settle": 300}}
 """Spares a test the wait for a service that has yet to report."""
@@ -24,16 +24,9 @@ def config(tmp_path_factory):
         yield config
 
 
-@pytest.fixture
-def command(recallwright, tmp_path):
-    def run(config, *args):
-        (tmp_path / "playwright.config.json").write_text(json.dumps(config))
-        (tmp_path / "gold.json").write_text(json.dumps(gold_set()))
-        done = recallwright(*args, cwd=tmp_path)
-        assert done.returncode == 0, done.output
-        return json.loads((tmp_path / "recall-results/run.json").read_bytes()) if args[0] == "run" else done.output
-
-    return run
+def write_suite(project, config):
+    project.write("playwright.config.json", config)
+    project.write("gold.json", gold_set())
 
 
 @pytest.fixture
@@ -48,23 +41,31 @@ def page_of(config, drive_config, tmp_path, request):
     return start
 
 
-def test_twenty_questions_through_the_page(command, config):
-    assert rankings_in(command(config | {"lanes": 3}, "run")) == RANKINGS
+@pytest.mark.usefixtures("shared_browser")
+def test_twenty_questions_through_the_page(project, config):
+    write_suite(project, config | {"lanes": 2})
+    project.here("run")
+    assert rankings_in(project.result) == RANKINGS
 
 
-def test_two_workers_share_one_receiver_with_an_app_that_ignores_the_header(command, config):
-    deaf = overlay(config, {"api": {"url": "/chat?deaf"}} | SETTLES)
-    assert rankings_in(command(deaf, "run", "--via", "api", "--repeat", "2", "--", "-n", "2")) == RANKINGS
+def test_two_workers_share_one_receiver_with_an_app_that_ignores_the_header(project, config):
+    write_suite(project, overlay(config, {"api": {"url": "/chat?deaf"}} | SETTLES))
+    done = project.run("--via", "api", "--repeat", "2", "--", "-n", "2", *UNNEEDED_PLUGINS)
+    assert done.returncode == 0, done.output
+    assert rankings_in(project.result) == RANKINGS
 
 
-def test_ask_starts_an_app_that_is_told_nothing_of_the_receiver(command, config):
+def test_ask_starts_an_app_that_is_told_nothing_of_the_receiver(project):
     port = free_port()
-    changes = {
-        "chat": None,
+    config = {
         "use": {"baseURL": f"http://127.0.0.1:{port}"},
-        "webServer": {"command": shlex.join([sys.executable, str(SERVER), str(port), "langchain", "openinference"])},
+        "webServer": {"command": shlex.join([sys.executable, str(SERVER.with_name("small.py")), str(port)])},
+        "api": {"url": "/chat", "body": {"question": "{{query}}"}},
+        "capture": {"traces": {"listen": f"127.0.0.1:{free_port()}"}},
+        "goldsets": ["gold.json"],
     }
-    assert "All about backups." in command(overlay(config, changes | SETTLES), "ask", "What about backups?")
+    write_suite(project, overlay(config, SETTLES))
+    assert "All about backups." in project.here("ask", "What about backups?")
 
 
 def test_another_origin_gets_the_header_and_its_cors_still_holds(config, page_of):
