@@ -40,7 +40,7 @@ def programs_of(framework):
     with FileLock(TOOLS / f"{framework}.lock"):
         if not any(venv.glob(f"lib/*/site-packages/{framework.replace('-', '_')}-*.dist-info")):
             uv = [sys.executable, "-m", "uv", "--quiet"]
-            subprocess.run([*uv, "venv", "--clear", "--python", sys.executable, venv], check=True)
+            subprocess.run([*uv, "venv", "--clear", "--relocatable", "--python", sys.executable, venv], check=True)
             install = [*uv, "pip", "install", "--python", venv, "--excludes", APPS / "open-webui-excludes.txt"]
             subprocess.run(
                 [*install, f"{framework}=={VERSIONS[framework]}", *_LIBRARIES.get(framework, ())], check=True
