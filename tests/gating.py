@@ -34,12 +34,12 @@ def got(hits, **fields):
     return Retrieval(hits=tuple(map(Hit, hits.split()) if isinstance(hits, str) else hits), **fields)
 
 
-def gate(*cases, policy=None, seen=None, **judging):
+def gate(*cases, policy=None, seen=None, scope="full", **judging):
     """The run of (query, hits) pairs."""
     judge = Judge(Policy.model_validate(policy or {}), **judging)
     results = [judge(gold, got(hits)) for gold, hits in cases]
     observed = Observations(**{"selected": [each.id for each in results], "results": results, **(seen or {})})
-    return judge_run(RunInfo(scope=judge.scope), observed, judge)
+    return judge_run(RunInfo(scope=scope), observed, judge)
 
 
 def assembled(results, config=None):

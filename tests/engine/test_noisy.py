@@ -309,3 +309,15 @@ def test_a_stage_is_compared_with_its_best_asking_and_its_mean_is_judged_under_a
 def test_an_asking_is_good_only_with_every_label_and_no_failure():
     askings = [Asking(ranks=(1, 2)), Asking(ranks=(1, None)), Asking(ranks=(1, 2), failing=("answer",))]
     assert str(rate_of(askings, 5)) == "1 of 3"
+
+
+def test_a_subset_with_rates_fails_only_where_its_lists_stay_empty(tmp_path):
+    def empty_for(askings):
+        return lambda job: "" if job.number in askings else "y z a"
+
+    app, only = App(tmp_path, [query("steady", floor=0), query("flaky", floor=0)]), {"queries": ("steady",)}
+    app.record(empty_for(()), flaky=empty_for({1, 4, 7}))
+    assert app.run(empty_for({0}), only).verdict == "pass"
+    assert blocking(app.run("-", only)) >= {"empty"}
+    assert app.run(empty_for({0, 1, 2}), {"queries": ("flaky",)}).verdict == "pass"
+    assert blocking(app.run("-", {"queries": ("flaky",)})) == {"empty"}

@@ -158,7 +158,7 @@ def test_where_several_fit_each_gets_its_check_and_no_query_is_left_with_unknown
 def test_compare_and_merge_explain_as_the_whole_run_does(name):
     fault, label, _ = FAULTS[name]
     whole, old = explained(fault, **label), gate(*cases(**label))
-    judge = Judge(NO_SLACK, baseline_of(*cases(**label)), "shard")
+    judge = Judge(NO_SLACK, baseline_of(*cases(**label)))
     shards = []
     for at in (1, 2, 3):
         results = [judge(gold, got(hits)) for gold, hits in cases(fault, **label)[at - 1 :: 3]]

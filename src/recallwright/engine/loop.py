@@ -37,7 +37,6 @@ class Engine:
         self.suite, self.identities = suite, identities
         self.askers = Askers(suite.config, suite.options, identities)
         self._selected, self._once = dict.fromkeys(selected), once
-        self._gate = suite.judge(selected)
         self._evidence = EvidenceTaker(suite, self.askers, once)
         self._batch = ResultBatch()
         self._secrets_sent = set(suite.config.secrets.values)
@@ -72,7 +71,7 @@ class Engine:
         suite, schedule = self.suite, Schedule[Series](self._prefetch if new_context is None else lambda _: None)
         is_blocked = bool(mismatches(self.contract))
         for case in cases:
-            series = ReplaySeries(suite, case) if isinstance(case, ReplayCase) else QuerySeries(suite, self._gate, case)
+            series = ReplaySeries(suite, case) if isinstance(case, ReplayCase) else QuerySeries(suite, case)
             if is_blocked:
                 yield series.outcome()
             else:
@@ -85,7 +84,7 @@ class Engine:
 
         Gives its outcome, and those of other cases that have changed meanwhile.
         """
-        series, schedule = QuerySeries(self.suite, self._gate, query), Schedule[Series](self._prefetch)
+        series, schedule = QuerySeries(self.suite, query), Schedule[Series](self._prefetch)
         self._take(series, series.next_job, retrieval, schedule)
         others = [each for each in self._run(schedule, None) if each.series != series.id]
         return series.outcome(), others

@@ -110,7 +110,7 @@ class RunResults:
             for case in suite.replay_cases
             if (replayed := [each.replay for each in self._of(case.name) if each.replay])
         }
-        judge, measured = suite.judge(self._selected), [result.retrieval for result in results if result.measured]
+        measured = [result.retrieval for result in results if result.measured]
         findings = [*self._findings, *self._other_leaks(results, replays), *suite.unverified(), *suite.weakening()]
         findings += suite.source_findings
         if measured and not interrupted:
@@ -137,7 +137,7 @@ class RunResults:
             models=self._models,
             stages=tuple(config.settings.capture.stages),
             unprovided=suite.unprovided,
-            scope=judge.scope,
+            scope=suite.scope_of(self._selected),
             shard=suite.shard(),
             via=options.via,
             profile=config.profile,
@@ -145,7 +145,7 @@ class RunResults:
             started_at=self._started,
             duration_seconds=round(monotonic() - self._began, 2),
         )
-        return assemble(info, seen, judge, config)
+        return assemble(info, seen, suite.judge, config)
 
     def _of(self, name: str) -> list[Outcome]:
         return [*self._outcomes.get(name, {}).values()] if name in self._counted else []

@@ -13,7 +13,7 @@ from recallwright.engine.own_judge import objection_to
 from recallwright.engine.suite import ReplayCase, Suite
 from recallwright.gate.checks import foreign_hits
 from recallwright.gate.figures import stage_figures
-from recallwright.gate.judge import Judge, blocked, failed_to_ask
+from recallwright.gate.judge import blocked, failed_to_ask
 from recallwright.gate.repeats import differs, worst_of
 from recallwright.gate.result import Evidence, QueryResult, Replay
 
@@ -84,14 +84,14 @@ class ReplaySeries(Series):
 
 
 class QuerySeries(Series):
-    def __init__(self, suite: Suite, gate: Judge, query: GoldQuery) -> None:
+    def __init__(self, suite: Suite, query: GoldQuery) -> None:
         super().__init__(query.id, suite.question(query))
-        self.query, self._suite, self._gate = query, suite, gate
+        self.query, self._suite, self._gate = query, suite, suite.judge
         self._results: dict[int, QueryResult] = {}
         self._overruling: list[QueryResult] = []
         """Holds the leaks and errors of askings that do not otherwise count."""
         self._evidence: tuple[Evidence, QueryResult | None] | None = None
-        self._is_varied = (suite.policy.noisy and suite.repeat > 1) or gate.was_varied(query)
+        self._is_varied = (suite.policy.noisy and suite.repeat > 1) or suite.judge.was_varied(query)
         """Each further asking has one more gap after the first word, so that the app cannot answer from a cache."""
 
     @property

@@ -23,7 +23,7 @@ from recallwright.gate.budget import limits_of
 from recallwright.gate.figures import stage
 from recallwright.gate.findings import Check, Finding
 from recallwright.gate.judge import Judge
-from recallwright.gate.owed import ANSWER, HIT_FIELDS, TEXT
+from recallwright.gate.owed import ANSWER
 from recallwright.gate.run import Scope, Shard
 from recallwright.gate.trade import updated
 from recallwright.gate.verdict import ACCEPT_COMMAND
@@ -73,6 +73,7 @@ class Suite:
         file = settings.gate.baseline
         self.baseline = read_baseline(file) if file and file.exists() else None
         self.missing_baseline = display_path(file) if file and self.baseline is None else None
+        self.judge = Judge(self.policy, self.baseline, options.override)
         self._reference = read_baseline(options.against) if options.against else self.baseline
         # All shards would find the same coverage, and `merge` takes it from the first.
         is_first = not options.shard or options.shard[0] == 1
@@ -115,9 +116,6 @@ class Suite:
         is_whole = len(selected) == len(self.queries) and not self.is_trial
         return "shard" if self.options.shard else "full" if is_whole else "subset"
 
-    def judge(self, selected: Collection[str]) -> Judge:
-        return Judge(self.policy, self.baseline, self.scope_of(selected), self.options.override)
-
     def shard(self) -> Shard | None:
         if self.options.shard is None:
             return None
@@ -142,8 +140,7 @@ class Suite:
         """Names what this source of hits cannot measure, and so does not owe."""
         capture = self.config.settings.capture
         if "stages" not in self.provides:
-            had = {name for entry in (self.baseline.queries if self.baseline else ()) for name in entry.had}
-            stages = {*map(stage, capture.stages), *had} - {TEXT, *HIT_FIELDS}
+            stages = {*map(stage, capture.stages), *(self.baseline.stages if self.baseline else ())}
         else:
             # Without the page, nothing sends the requests that other stages are read from.
             own = self.config.settings.for_api().capture

@@ -18,7 +18,7 @@ from recallwright.core.secrets import MASK
 from recallwright.gate.checks import best_rank, lists_of
 from recallwright.gate.figures import stage_figures
 from recallwright.gate.migration import without_counted
-from recallwright.gate.owed import has_text, parts_of
+from recallwright.gate.owed import HIT_FIELDS, TEXT, has_text, parts_of
 from recallwright.gate.rates import grouped
 from recallwright.gate.result import Asking, Before, QueryResult, Ranks
 from recallwright.gate.rule import fell
@@ -359,3 +359,8 @@ class Baseline(Record):
     @cached_property
     def entries(self) -> dict[str, Entry]:
         return {entry.id: entry for entry in self.queries}
+
+    @property
+    def stages(self) -> set[str]:
+        """Names the stages that any entry has, which a source of hits without stages cannot show."""
+        return {name for entry in self.queries for name in entry.had} - {TEXT, *HIT_FIELDS}

@@ -21,7 +21,6 @@ from recallwright.gate.rates import RateTest, Trouble
 from recallwright.gate.repeats import joined, severity, worst_of
 from recallwright.gate.result import Asking, Before, Failure, QueryResult, Status
 from recallwright.gate.rule import Loss, losses
-from recallwright.gate.run import Scope
 from recallwright.gate.unjudged import documents_before
 from recallwright.gate.waivers import Waiver
 
@@ -30,7 +29,6 @@ from recallwright.gate.waivers import Waiver
 class Judge:
     policy: Policy = field(default_factory=Policy)
     baseline: Baseline | None = None
-    scope: Scope = "full"
     override: Signature | None = None
     today: date = field(default_factory=date.today)
 

@@ -48,8 +48,8 @@ def compare_runs(old: Side, new: Side, queries: Sequence[GoldQuery], judge: Judg
     queries = [query for query in queries if query.id in asked or not is_part]
     if not before.keys() & asked & {query.id for query in queries}:
         raise RecallwrightError("No gold query was measured in both runs. Check that their query ids are the same.")
-    entries = [_entry_of(judge, query, before[query.id]) for query in queries if query.id in before]
-    judge = replace(judge, baseline=Baseline(queries=tuple(entries)))
+    baseline = Baseline(queries=tuple(_entry_of(judge, each, before[each.id]) for each in queries if each.id in before))
+    judge = replace(judge, baseline=baseline)
 
     results = [
         failed.get(query.id) or _with_old_hits(_judged(judge, query, after[query.id]), before.get(query.id))
@@ -64,7 +64,7 @@ def compare_runs(old: Side, new: Side, queries: Sequence[GoldQuery], judge: Judg
         seen.findings += [
             each for each in new.outside_findings if each.check not in (Check.WEAKENED, Check.REMOVED, Check.UPDATE)
         ]
-    info = RunInfo(scope="subset" if is_part else "full", via="compare", **_owed(new, entries))
+    info = RunInfo(scope="subset" if is_part else "full", via="compare", **_owed(new, baseline))
     return assemble(info, seen, judge)
 
 
@@ -97,12 +97,11 @@ def _only_new(old: Side, before: Mapping[str, Stored], queries: Sequence[GoldQue
         yield Finding(level="error" if is_broken else "warn", check=Check.INCOMPLETE, message=message)
 
 
-def _owed(new: Side, entries: Sequence[Entry]) -> dict[str, Any]:
+def _owed(new: Side, old: Baseline) -> dict[str, Any]:
     """Says what the new side had to measure, and what its source could not."""
-    had = {name for entry in entries for name in entry.had}
     if not isinstance(new, Run):
-        return {"unprovided": (ANSWER, *sorted(had))}
-    lacking = () if _has_stages(new) else (ANSWER, *sorted(had - {TEXT, *HIT_FIELDS}))
+        return {"unprovided": (ANSWER, TEXT, *HIT_FIELDS, *sorted(old.stages))}
+    lacking = () if _has_stages(new) else (ANSWER, *sorted(old.stages))
     return {"stages": new.stages, "repeat": new.repeat, "models": new.models, "unprovided": (*new.unprovided, *lacking)}
 
 
