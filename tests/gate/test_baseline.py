@@ -10,6 +10,7 @@ from recallwright.gate.contract_checks import check_field
 from recallwright.gate.findings import Finding
 from recallwright.gate.judge import blocked, failed_to_ask
 from recallwright.gate.result import Asking, Replay
+from recallwright.gate.trade import trade_of
 from recallwright.gate.weakening import weakened
 from recallwright.runs.accept import accept, override_of
 from tests.gating import ANN, baseline_of, blocking, gate, got, many, query, said
@@ -312,3 +313,13 @@ def test_an_entry_without_ranks_for_a_stage_holds_only_what_its_recall_proves(th
     [entry] = baseline_of(case(then), policy=policy).queries
     old = Baseline(queries=(entry.model_copy(update={"stage_ranks": {}}),))
     assert blocking(gate(case(now), baseline=old, policy=policy, scope="subset")) == checks
+
+
+@pytest.mark.parametrize(("hits", "dense"), [("a x y", "x y a"), ("x y a", "a x y")])
+def test_an_unchanged_stage_is_neither_worse_nor_better_than_an_entry_that_has_only_its_recall(hits, dense):
+    case, policy = (query(), got(hits, stages={"dense": got(dense).hits})), {"retrievers": {"dense": {}}}
+    [entry] = baseline_of(case, policy=policy).queries
+    old = Baseline(queries=(entry.model_copy(update={"stage_ranks": {}}),))
+    run = gate(case, baseline=old, policy=policy)
+    assert not trade_of(run.queries).moves
+    assert accept(run, old, None).baseline.queries == (entry,)

@@ -9,7 +9,8 @@ from recallwright.gate.trade import describe_update, trade_of, updated
 from recallwright.gate.unjudged import new_top_hits
 from recallwright.labeler.review import read_review
 from recallwright.reports.markdown import summary
-from recallwright.reports.summary import report_order
+from recallwright.reports.query_text import problem
+from recallwright.reports.summary import report_order, tally
 from recallwright.reports.terminal import render
 from recallwright.runs.file import write_run
 from tests.gating import baseline_of, gate, got, many, query
@@ -139,3 +140,14 @@ def test_the_worst_slice_is_named_before_anything_is_folded(report):
     new = [case for tag in found for case in many(20, found[tag], tag, tags=[tag])]
     text = report(gate(*new, baseline=baseline_of(*old)))
     assert "tag:z, -75.0 points, from 1.000 to 0.250" in text.partition("Also failed")[0]
+
+
+def test_queries_that_only_lack_a_baseline_are_counted_as_such():
+    assert tally(gate(*many(3, 3))) == "could not judge; 3 queries: 3 not in the baseline yet"
+
+
+def test_a_query_that_is_worse_only_in_a_stage_says_so():
+    then, now = ((query(), got("a", stages={"dense": got(each).hits})) for each in ("a x", "x a"))
+    policy = {"retrievers": {"dense": {}}}
+    [result] = gate(now, baseline=baseline_of(then, policy=policy), policy=policy).queries
+    assert problem(result) == "recall@5 = 1.00; worse in a gated stage"

@@ -67,7 +67,7 @@ def update(
 
     outcome, written, old = update_baseline(file, next_baseline)
     typer.echo(f"{display_path(file)}: {_changes(outcome) if written else 'unchanged'}.")
-    if written and old and accepted.kind == "recall":
+    if written and old and old.queries and accepted.kind == "recall":
         typer.echo("".join(f"  {one_line(line)}\n" for line in describe_update(old, outcome.baseline)), nl=False)
     if outcome.unsigned_losses:
         typer.echo(

@@ -228,6 +228,7 @@ class Entry(Record):
             recall=recall(ranks, query.k) if ranks else None,
             ranks=ranks,
             stage_ranks={name: _picked(each, places) for name, each in self._stage_ranks().items()},
+            stage_ranks_assumed=bool(self._stage_ranks()) and not self.stage_ranks,
             last_ranks=last_ranks,
             hits=_named_like(self.hits, returned),
             had=tuple(sorted(self.had)),

@@ -127,7 +127,7 @@ class Judge:
         named = {each.label for each in lost if each.figure == RECALL and any(f.check == "floor" for f in failures)}
         firm = {each.label: each for each in reversed(lost) if each.is_firm and each.label not in named}
         if firm:
-            message = "; ".join(_firm_loss(query, loss) for _, loss in sorted(firm.items()))
+            message = "; ".join(_firm_loss(query, loss, before) for _, loss in sorted(firm.items()))
             failures.append(Failure(check="baseline", message=message))
         labels = tuple(query.must_retrieve[at] for at in slipped)
         update = {"before": before, "failures": tuple(failures), "slipped": labels}
@@ -247,11 +247,12 @@ def _status(is_failed: bool, is_unheld: bool, is_known: bool) -> Status:
     return "fail" if is_failed else "error" if is_unheld else "known-miss" if is_known else "pass"
 
 
-def _firm_loss(query: GoldQuery, loss: Loss) -> str:
+def _firm_loss(query: GoldQuery, loss: Loss, before: Before) -> str:
     was = f"{describe(query.must_retrieve[loss.label])} was at rank {loss.then}"
     if loss.figure == CONTEXT:
         return f"{was} and in the context in the baseline, and no longer reaches the context"
-    place = "" if loss.figure == RECALL else f" of {loss.figure}"
+    of = f"and in the top {loss.k} of" if before.stage_ranks_assumed else "of"
+    place = "" if loss.figure == RECALL else f" {of} {loss.figure}"
     return f"{was}{place} in the baseline, and is now {f'at rank {loss.now}' if loss.now else 'missing'}"
 
 

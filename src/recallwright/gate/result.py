@@ -67,6 +67,8 @@ class Before(Record):
     recall: float | None = None
     ranks: Ranks = ()
     stage_ranks: dict[str, Ranks] = Field(default_factory=dict)
+    stage_ranks_assumed: bool = False
+    """An older entry knew only that its stages found every label, so their ranks here are those in the hits."""
     last_ranks: Ranks = ()
     """In the turn's last search. It is empty where that is unknown."""
     hits: Hits = ()

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from recallwright.core.metrics import Ranks, within
 from recallwright.core.models import EPSILON
 from recallwright.gate.figures import RECALL, Outcome, stage_figures
-from recallwright.gate.result import Asking, QueryResult
+from recallwright.gate.result import Asking, Before, QueryResult
 
 
 @dataclass(frozen=True)
@@ -55,10 +55,16 @@ def fell(
     Where the baseline has rates, a bad asking may be chance, so every asking must be worse than all that it had.
     """
 
+    is_assumed = any(isinstance(each, Before) and each.stage_ranks_assumed for each in (then, now))
+
+    def is_lower(figure: str, old: int, rank: int | None) -> bool:
+        is_exact = ordered and (figure == RECALL or not is_assumed)
+        return not within(rank, old if is_exact else k)
+
     def is_below(one: Outcome, other: Outcome) -> bool:
         figures = stage_figures(one)
         return (
-            any(not within(rank, old if ordered else k) for _, _, old, rank in _moves(other, one, k))
+            any(is_lower(figure, old, rank) for figure, _, old, rank in _moves(other, one, k))
             or any(figures.get(name, old) < old - EPSILON for name, old in stage_figures(other).items())
             or bool(one.ranks and one.empty and not other.empty)
         )

@@ -46,8 +46,10 @@ def problem(result: QueryResult) -> str:
 
 def _fallen_ranks(result: QueryResult) -> str:
     """Says what is worse about a query that has all of its labels."""
-    if result.missing or result.before is None or result.before.ranks == result.ranks or not is_worse(result):
+    if result.missing or result.before is None or not is_worse(result):
         return ""
+    if result.before.ranks == result.ranks:
+        return "; worse in some askings" if result.askings else "; worse in a gated stage"
     now, then = (join_first([str(rank or "none") for rank in each.ranks]) for each in (result, result.before))
     return f"; at rank {now}, was {then}"
 

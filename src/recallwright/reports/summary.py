@@ -30,6 +30,7 @@ _STATUSES: dict[Status, str] = {
     "known-miss": "known to miss",
     "pass": "passed",
 }
+_UNHELD = "not in the baseline yet"
 
 
 @dataclass(frozen=True)
@@ -44,15 +45,15 @@ class Reasons:
 
 def tally(run: Run) -> str:
     """Returns the outcome in one line. Where no query has made the run red, it does not count them as passed."""
-    statuses = Counter("waived" if each.waived else _STATUSES[each.status] for each in run.queries)
+    statuses = Counter(map(_counted_as, run.queries))
     problems = pluralize(sum(finding.blocks for finding in run.findings), "problem")
     total = pluralize(len(run.queries), "query")
     if not run.queries:
         return {"pass": "no problem found", "fail": f"{problems} found", "error": "could not judge"}[run.verdict]
     if run.kind == "ann" and not statuses["failed"]:
         line = f"{total}, judged by their means"
-    elif run.verdict == "pass" or any(statuses[word] for word in ("failed", "not judged", "blocked")):
-        counts = (f"{statuses[word]:,} {word}" for word in (*_STATUSES.values(), "waived") if statuses[word])
+    elif run.verdict == "pass" or any(statuses[word] for word in ("failed", "not judged", "blocked", _UNHELD)):
+        counts = (f"{statuses[word]:,} {word}" for word in (*_STATUSES.values(), _UNHELD, "waived") if statuses[word])
         line = f"{total}: {', '.join(counts)}"
     else:
         worse = sum(map(is_worse, run.queries))
@@ -61,6 +62,12 @@ def tally(run: Run) -> str:
     if run.verdict == "error":
         return f"could not judge; {line}"
     return line + (" (under an override)" if run.override and run.verdict == "pass" else "")
+
+
+def _counted_as(result: QueryResult) -> str:
+    if result.unheld and result.status == "error":
+        return _UNHELD
+    return "waived" if result.waived else _STATUSES[result.status]
 
 
 def circumstances(run: Run) -> list[str]:
