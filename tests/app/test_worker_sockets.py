@@ -12,6 +12,7 @@ STARTS = """async (opens) => {
   const heard = (thing) => new Promise((resolve) => { thing.onmessage = resolve; });
   const blob = URL.createObjectURL(new Blob([`${opens} opened("blob").then(() => postMessage(1))`]));
   await Promise.all([
+    told,
     eval(`${opens} opened("page")`),
     heard(new Worker("/worker.js")),
     heard(new Worker(blob)),
@@ -25,6 +26,8 @@ STARTS = """async (opens) => {
 def test_workers_open_sockets_only_to_the_app(browser, tmp_path):
     with origin() as app, origin() as other:
         opens = OPENS.replace("ORIGINS", str([app.url, other.url]))
+        other.pages["/frame"] = f"<script>{opens} opened('frame').then(() => parent.postMessage(1, '*'))</script>"
+        app.pages["/"] = f"<script>told = new Promise((end) => onmessage = end)</script><iframe src={other.url}/frame>"
         app.pages["/worker.js"] = f"{opens} opened('worker').then(() => postMessage(1))"
         app.pages["/shared.js"] = f"{opens} onconnect = (it) => opened('shared').then(() => it.ports[0].postMessage(1))"
         app.pages["/service.js"] = f"{opens} oninstall = (it) => it.waitUntil(opened('service'))"

@@ -29,11 +29,14 @@ def guard_headers(context: BrowserContext, headers: Mapping[str, str], origins: 
     if context.browser not in _guards:
         _guards[context.browser] = _Guard(context.browser)
     _guards[context.browser].allowed |= {(name.lower(), value.strip()): origins for name, value in headers.items()}
-    context.add_init_script(f"({_ADD_POLICY.read_text(encoding='utf-8')})({json.dumps(_policy(origins))})")
+    policies = {"origins": list(origins), "own": _policy(origins, True), "foreign": _policy(origins, False)}
+    context.add_init_script(f"({_ADD_POLICY.read_text(encoding='utf-8')})({json.dumps(policies)})")
 
 
-def _policy(origins: Collection[str]) -> str:
-    return " ".join(["connect-src http: https: data: blob:", *(f"ws{each.removeprefix('http')}" for each in origins)])
+def _policy(origins: Collection[str], is_own: bool) -> str:
+    """A policy cannot spell every host, such as an IPv6 address, so the app's own code is also given 'self'."""
+    sockets = [f"ws{each.removeprefix('http')}" for each in origins] + ["'self'"] * is_own
+    return " ".join(["connect-src http: https: data: blob:", *sockets])
 
 
 class _Guard:
@@ -69,7 +72,8 @@ class _Guard:
         """A worker takes its policy from the reply with its script. A document ignores a header that is added here."""
         if event.get("responseStatusCode") != 200:
             return "continueRequest", {}
-        policy = _entries({"Content-Security-Policy": _policy(set().union(*self.allowed.values()))})
+        origins = {origin for each in self.allowed.values() for origin in each}
+        policy = _entries({"Content-Security-Policy": _policy(origins, origin_of(event["request"]["url"]) in origins)})
         return "continueResponse", {"responseCode": 200, "responseHeaders": event["responseHeaders"] + policy}
 
 
