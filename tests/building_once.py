@@ -1,10 +1,13 @@
 """Builds once what a command builds each time it starts, for a process that runs or forks many commands."""
 
 from functools import cache
+from pathlib import Path
 
 import typer.main
 
+from recallwright.app.http import open_client
 from recallwright.cli.main import app
+from recallwright.config.loading import build_config
 from recallwright.core.models import Model
 
 
@@ -19,3 +22,9 @@ def build_the_models(base=Model):
     for model in base.__subclasses__():
         model.model_rebuild(raise_errors=False)
         build_the_models(model)
+
+
+def read_the_certificates():
+    """The first HTTP client of a process reads them for all the others."""
+    settings = {"use": {"baseURL": "http://127.0.0.1"}, "chat": {"input": "#question"}, "goldsets": ["gold.json"]}
+    open_client(build_config(settings, Path("playwright.config.json")), None).close()

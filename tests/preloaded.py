@@ -6,6 +6,7 @@ from importlib import import_module
 MODULES = [
     "execnet",
     "httpcore",
+    "jsonschema",
     "langsmith.pytest_plugin",
     "numpy.ma",
     "numpy.random",
@@ -19,6 +20,7 @@ MODULES = [
     "recallwright.contract.check",
     "recallwright.demo.server",
     "recallwright.engine.services",
+    "recallwright.plugin.collection",
     "recallwright.plugin.launch",
     "recallwright.plugin.worker",
     "recallwright.runs.publish",
@@ -31,6 +33,7 @@ for name in MODULES:
 once = import_module("tests.building_once")
 once.keep_the_command_line()
 once.build_the_models()
+once.read_the_certificates()
 # pytest collects garbage several times as it ends, which would otherwise walk, and so copy, all that is preloaded.
 gc.freeze()
 gc.enable()

@@ -5,6 +5,8 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
+from importlib.util import cache_from_source
 from pathlib import Path
 
 import pytest
@@ -22,10 +24,21 @@ def call(*command, cwd):
     return done.stdout
 
 
+def lend_bytecode(packages):
+    """Spares the new environment from compiling its dependencies. Python uses a copy only if it fits the source."""
+    ours = Path(sysconfig.get_path("purelib"))
+    for source in packages.rglob("*.py"):
+        compiled = Path(cache_from_source(ours / source.relative_to(packages)))
+        if compiled.exists():
+            (source.parent / "__pycache__").mkdir(exist_ok=True)
+            shutil.copyfile(compiled, cache_from_source(source))
+
+
 def install(requirement, folder):
     """Gives the package's files as they were installed, by name."""
     call(*UV, "pip", "install", "--python", "venv", "--constraint", ROOT / "constraints.txt", requirement, cwd=folder)
     [package] = folder.glob("venv/lib/*/site-packages/recallwright")
+    lend_bytecode(package.parent)
     return {path.relative_to(package): path.read_bytes() for path in package.rglob("*") if path.is_file()}
 
 

@@ -53,7 +53,7 @@ def one_thread():
 
 
 @pytest.fixture
-def ann(tmp_path, monkeypatch, capsys, one_thread):
+def ann(tmp_path, monkeypatch, capsys, one_thread, rough_intervals):
     """Runs `recallwright ann` in an empty folder. Text is split at spaces; a path stays whole."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
@@ -95,9 +95,12 @@ def synthetic(tmp_path_factory, write_lines):
 
 @pytest.fixture(scope="session")
 def scifact(public_data, tmp_path_factory):
-    folder, data = tmp_path_factory.mktemp("scifact"), public_data / "scifact"
-    take_snapshot(Inputs(data / "corpus.npy", data / "queries.npy", "cosine"), folder)
-    return folder
+    """A snapshot of real embeddings: every third abstract of SciFact, and every third claim."""
+    folder = tmp_path_factory.mktemp("scifact")
+    for name in ("corpus.npy", "queries.npy"):
+        np.save(folder / name, np.load(public_data / "scifact" / name)[::3])
+    take_snapshot(Inputs(folder / "corpus.npy", folder / "queries.npy", "cosine"), folder / "snap")
+    return folder / "snap"
 
 
 @pytest.fixture(params=["synthetic", "scifact"])

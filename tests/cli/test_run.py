@@ -83,8 +83,9 @@ def test_an_absent_contract_is_shown_as_unverified(project):
 
 @pytest.mark.usefixtures("shared_browser")
 def test_an_error_is_not_recall_zero(project, stub):
+    project.configure(evidence={"queries": 0})
     stub.reply = lambda body: web.Response(status=500) if body["query"] == "question 1" else None
-    assert "q001: POST /api/retrieve answered HTTP 500" in project.here("run", status=2)
+    assert "q001: POST /api/retrieve answered HTTP 500" in project.here("run", "--lanes", 1, status=2)
     assert project.result["metrics"]["recall"] is None
     assert list(project.statuses.values()).count("pass") == 5
 
@@ -153,6 +154,7 @@ def test_a_page_object_can_neither_print_a_secret_nor_exit_with_0(project):
         "        raise SystemExit(0)\n",
     )
     project.configure(chat={"pageObject": "own:Exiting"})
+    project.gold(gold_for(1))
     done = project.run()
     assert (done.returncode, project.result["verdict"]) == (2, "error")
     assert "my-password" not in done.output
@@ -180,10 +182,10 @@ def test_a_smoke_run_waits_for_the_version_and_asks_only_smoke_queries(project, 
 def test_via_api_asks_directly_and_compares_a_sample_with_the_page(project, stub):
     api = {"url": "/api/retrieve", "body": {"query": "{{query}}"}, "sample": 2}
     project.configure(api=api)
-    project.here("run", "--via", "api")
+    project.here("run", "--via", "api", "--lanes", 1)
     assert (len(stub.asked), sum("history" in body for body in stub.asked)) == (8, 2)
     project.configure(api=api, chat={"path": "/?topK=3"})
-    assert "the page and the api get different hits" in project.here("run", "--via", "api", status=1)
+    assert "the page and the api get different hits" in project.here("run", "--via", "api", "--lanes", 1, status=1)
 
 
 def test_a_stage_that_no_reply_has_is_an_error(project):
@@ -204,9 +206,10 @@ def test_a_set_larger_than_the_schedule_holds_has_every_query_in_the_run(project
 
 def test_shards_ask_each_query_once_and_are_judged_whole(project, stub):
     project.configure(api=DIRECT)
-    for index in (1, 2):
-        done = project.run("--via", "api", "--shard", f"{index}/2", "--out", f"shard-{index}", fresh=True)
-        assert done.returncode == 0, done.output
+    project.here("run", "--via", "api", "--shard", "1/2", "--out", "shard-1")
+    # Another machine's Python hashes differently.
+    done = project.run("--via", "api", "--shard", "2/2", "--out", "shard-2", fresh=True)
+    assert done.returncode == 0, done.output
     assert sorted(stub.queries) == [f"question {number}" for number in range(6)]
     project.here("merge", "shard-1", "shard-2", "--out", "whole")
     whole = json.loads((project.folder / "whole/run.json").read_bytes())

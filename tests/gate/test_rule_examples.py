@@ -10,13 +10,15 @@ from tests.gold_commands import read, write, write_lines
 from tests.scripted import LEAST
 
 EDGES = [f"edge{at}" for at in range(8)]
-RANKS = {"first": 1, "gain1": None, "gain2": None, **dict.fromkeys(EDGES, 5), **{f"q{at}": 1 for at in range(189)}}
+# These only fill the set up, so each has its label as its one hit.
+STEADY = {f"q{at}": 1 for at in range(189)}
+RANKS = {"first": 1, "gain1": None, "gain2": None, **dict.fromkeys(EDGES, 5), **STEADY}
 
 
 def run(*flags, status, **moved):
     """Judges the hits of an app in which the named queries' labels have moved to these ranks."""
     lines = [
-        {"id": name, "hits": [name if at == rank else f"other{at}" for at in range(1, 11)]}
+        {"id": name, "hits": [name if at == rank else f"other{at}" for at in range(1, 2 if name in STEADY else 11)]}
         for name, rank in (RANKS | moved).items()
     ]
     return command("run", "--from", write_lines(Path("hits.jsonl"), lines), *flags, status=status)

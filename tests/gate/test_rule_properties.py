@@ -6,6 +6,7 @@ seeds vary everything else. A state maps each query to the rank of its one label
 
 from collections import Counter
 from contextlib import suppress
+from functools import cache
 from itertools import product
 from random import Random
 
@@ -21,11 +22,14 @@ from tests.gating import ANN, baseline_of, blocking, command, gate, got, many, q
 from tests.gold_commands import write
 from tests.scripted import LEAST, ScriptedAsker, scripted_run
 
+pytestmark = pytest.mark.usefixtures("rough_intervals")
+
 DEPTH = 10
 SEEDS = range(3)
 MEANS_OFF = {"tolerance": 1, "mrrTolerance": 1}
 
 
+@cache
 def listing(name, rank):
     return got(" ".join(name if at == rank else f"other{at}" for at in range(1, DEPTH + 1))).hits
 

@@ -13,6 +13,7 @@ from tests.gateway.answer_only_app import App, serving
 from tests.gateway.model_api import KEY, vector
 from tests.gating import command
 from tests.live.frameworks import free_port
+from tests.project import UNNEEDED_PLUGINS
 
 DOCUMENTS = {
     "refunds": "Refunds reach your bank within sixty days, once the invoice is cancelled by an owner.",
@@ -208,7 +209,7 @@ def test_a_fork_without_a_key_gates_a_started_app_through_its_page_on_two_worker
     assert recallwright("run", cwd=suite.folder, env={"OPENAI_API_KEY": KEY}).returncode == 0
     suite.configure(page)
     suite.upstream.calls.clear()
-    done = recallwright("run", "--", "-n", "2", cwd=suite.folder, env={"OPENAI_API_KEY": ""})
+    done = recallwright("run", "--", "-n", "2", *UNNEEDED_PLUGINS, cwd=suite.folder, env={"OPENAI_API_KEY": ""})
     assert done.returncode == 0, done.output
     assert suite.best_hits == {name: name for name in QUESTIONS}
     assert suite.paid_for == []

@@ -4,7 +4,10 @@ import json
 import os
 import random
 import re
+import shutil
 import subprocess
+from contextlib import chdir
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -46,6 +49,7 @@ def index(without=()):
     ]
 
 
+@cache
 def words(text):
     return set(re.findall(r"\w{8}", text.lower()))
 
@@ -86,16 +90,23 @@ def edit_the_quote(name):
     replace_in(name, quote, quote.replace(" ", " now ", 1))
 
 
+@pytest.fixture(scope="module")
+def adopted(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("adopted")
+    with chdir(folder):
+        DOCS.mkdir()
+        for number in range(20):
+            add_article(f"article-{number}")
+        write(Path("playwright.config.json"), CONFIG)
+        command("gold", "generate", DOCS, "--count", 40)
+        run(status=2)
+        command("baseline", "update")
+    return folder
+
+
 @pytest.fixture(autouse=True)
-def suite(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    DOCS.mkdir()
-    for number in range(20):
-        add_article(f"article-{number}")
-    write(Path("playwright.config.json"), CONFIG)
-    command("gold", "generate", DOCS, "--count", 40)
-    run(status=2)
-    command("baseline", "update")
+def _in_a_copy(adopted, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(adopted, tmp_path / "project"))
 
 
 def test_in_a_month_of_changes_only_the_real_loss_is_red():

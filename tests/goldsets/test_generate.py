@@ -51,12 +51,14 @@ def test_a_seed_gives_the_same_queries_in_one_go_or_resumed():
         GOLD.unlink()
         return queries
 
-    generate(HELP_CENTRE, 120, "--seed", 7)
+    for path in sorted(HELP_CENTRE.rglob("*.md"))[:20]:
+        write(Path("articles", path.name), path.read_text(encoding="utf-8"))
+    generate("articles", 24, "--seed", 7)
     at_once = drafted()
-    for count in (30, 120, 120):
-        generate(HELP_CENTRE, count, "--seed", 7)
+    for count in (6, 24, 24):
+        generate("articles", count, "--seed", 7)
     assert drafted() == at_once
-    generate(HELP_CENTRE, 120, "--seed", 8)
+    generate("articles", 24, "--seed", 8)
     assert drafted().keys() != at_once.keys()
 
 

@@ -98,5 +98,5 @@ def test_your_page_object_replaces_ours_everywhere(project, stub):
     project.write("pages/own.py", PAGE_OBJECT)
     project.configure(chat={"pageObject": "pages.own:Shouting"})
     project.gold([query | {"mustRetrieve": [best_hit(query["query"].upper())]} for query in gold_for(2)])
-    assert project.run().returncode == 0
+    assert project.run("--lanes", 1).returncode == 0
     assert best_hit("BY HAND") in project.command("ask", "by hand").output

@@ -16,19 +16,43 @@ from recallwright.runs.publish import publish
 AXE = Path(__file__).parents[2] / ".tools/npm/node_modules/axe-core/axe.min.js"
 
 
+@pytest.fixture(scope="module")
+def tab(browser):
+    with browser.new_context() as context:
+        yield context.new_page()
+
+
+@pytest.fixture
+def page(tab):
+    """One tab serves every test, since opening one costs more than a report does. It is left as it was found."""
+    size = tab.viewport_size
+    yield tab
+    if tab.url.startswith("file:"):
+        tab.evaluate("localStorage.clear()")
+    tab.set_viewport_size(size)
+    tab.emulate_media(color_scheme="light")
+    tab.mouse.move(0, 0)
+
+
 @pytest.fixture
 def show(page, tmp_path):
     """Opens a run's report from disk. Any error in the page, or any request beyond the file, fails the test."""
     trouble, url = [], (tmp_path / "out" / "report.html").as_uri()
-    page.on("pageerror", lambda error: trouble.append(error))
-    page.on("console", lambda message: trouble.append(message.text))
-    page.on("request", lambda request: request.url == url or trouble.append(request.url))
+    listeners = {
+        "pageerror": lambda error: trouble.append(error),
+        "console": lambda message: trouble.append(message.text),
+        "request": lambda request: request.url == url or trouble.append(request.url),
+    }
+    for event, listener in listeners.items():
+        page.on(event, listener)
 
     def open_report(run, fragment=""):
         publish(run, tmp_path / "out")
         page.goto(url + fragment)
 
     yield open_report
+    for event, listener in listeners.items():
+        page.remove_listener(event, listener)
     assert trouble == []
 
 

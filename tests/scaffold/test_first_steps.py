@@ -6,6 +6,7 @@ from threading import Thread
 
 import pytest
 
+from tests.gating import command
 from tests.scaffold.test_ci_workflows import steps_of, words_of
 from tests.scaffold.test_init_api import Endpoints
 
@@ -30,64 +31,56 @@ def origin(index):
             super().reply(search, question)
 
     with ThreadingHTTPServer(("127.0.0.1", 0), App) as server:
-        Thread(target=server.serve_forever, daemon=True).start()
+        Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}"
         server.shutdown()
 
 
 @pytest.fixture
-def succeeds(recallwright, tmp_path):
-    def run(*words):
-        done = recallwright(*words, cwd=tmp_path)
-        assert done.returncode == 0, done.output
-
-    return run
-
-
-@pytest.fixture
-def suite(index, origin, succeeds, tmp_path):
+def suite(index, origin, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     (tmp_path / "docs").mkdir()
     for name, text in index.items():
         (tmp_path / "docs" / name).write_text(text)
-    succeeds("init", "--api", f"{origin}/search", "--question", "When does the theatre open?")
-    succeeds("gold", "generate", "docs", "--count", "6")
+    command("init", "--api", f"{origin}/search", "--question", "When does the theatre open?")
+    command("gold", "generate", "docs", "--count", "6")
     return tmp_path
 
 
-def test_the_first_steps_end_red_when_a_document_leaves_the_index(suite, index, succeeds, recallwright):
-    first = recallwright("run", cwd=suite).output
+def test_the_first_steps_end_red_when_a_document_leaves_the_index(suite, index):
+    first = command("run", status=2)
     assert "there is no baseline yet" in first
     assert "baseline update" in first and "--by" not in first
-    succeeds("baseline", "update")
-    succeeds("run")
+    command("baseline", "update")
+    command("run")
     del index["museum.md"]
 
-    assert recallwright("run", cwd=suite).returncode == 1
+    command("run", status=1)
     queries = json.loads((suite / "recall-results/run.json").read_bytes())["queries"]
     assert [each["missing"][0]["document"] for each in queries if each["status"] == "fail"] == ["museum.md"]
 
 
-def test_the_baseline_job_records_an_approved_loss_of_a_noisy_app(suite, index, succeeds, recallwright):
+def test_the_baseline_job_records_an_approved_loss_of_a_noisy_app(suite, index):
     def baseline_job(**env):
         for step in steps_of("recall-baseline"):
             if step.get("run", "").startswith("recallwright "):
-                succeeds(*words_of(step["run"], env))
+                command(*words_of(step["run"], env))
 
     config, baseline = suite / "playwright.config.json", suite / "goldsets/baseline.json"
     settings = json.loads(config.read_bytes())
     settings["gate"]["noisy"] = True
     config.write_text(json.dumps(settings))
-    recallwright("run", "--repeat", "10", cwd=suite)
-    succeeds("baseline", "update", "--by", "Ana", "--reason", "rates at adoption")
+    command("run", "--repeat", "10", status=2)
+    command("baseline", "update", "--by", "Ana", "--reason", "rates at adoption")
     rates = baseline.read_bytes()
 
     baseline_job()
     assert baseline.read_bytes() == rates
 
     del index["museum.md"]
-    assert recallwright("run", cwd=suite).returncode == 1
+    command("run", status=1)
     baseline_job(BY="Ben", REASON="pull request 7")
-    succeeds("run")
+    command("run")
 
     del index["ferry.md"]
-    assert recallwright("run", cwd=suite).returncode == 1
+    command("run", status=1)

@@ -11,6 +11,8 @@ from typer.testing import CliRunner
 
 from recallwright.cli.main import app
 from recallwright.config.loading import load_config
+from recallwright.scaffold.discover import visit
+from tests.gating import command
 
 SESSION = "planted-session-0123456789"
 
@@ -37,24 +39,27 @@ class Site(SimpleHTTPRequestHandler):
 def site():
     handler = partial(Site, directory=Path(__file__).with_name("discovery_pages"))
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        Thread(target=server.serve_forever, daemon=True).start()
+        Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}"
         server.shutdown()
 
 
 @pytest.fixture
-def init(site, recallwright, tmp_path):
-    return lambda path, *flags: recallwright("init", "--url", site + path, *flags, cwd=tmp_path)
+def init(site, tmp_path, monkeypatch, shared_browser):
+    monkeypatch.chdir(tmp_path)
+    # These pages reply at once.
+    for wait in ("_AFTER_HITS", "_AFTER_NOTHING"):
+        monkeypatch.setattr(visit, wait, 2.0)
+    return lambda path, *flags, status=0: command("init", "--url", site + path, *flags, status=status)
 
 
 def first_query(folder):
     return json.loads((folder / "goldsets" / "gold.json").read_text())["queue"][0]
 
 
-def test_a_chat_in_an_iframe_becomes_a_suite_that_passes(init, recallwright, tmp_path):
-    done = init("/portal.html", "--question", "refund rules")
+def test_a_chat_in_an_iframe_becomes_a_suite_that_passes(init, tmp_path):
+    init("/portal.html", "--question", "refund rules")
 
-    assert done.returncode == 0, done.output
     chat = load_config(tmp_path / "playwright.config.json").settings.chat
     assert (chat.frame, chat.input, chat.send, chat.new_chat) == (
         "iframe[title='Assistant']",
@@ -66,38 +71,34 @@ def test_a_chat_in_an_iframe_becomes_a_suite_that_passes(init, recallwright, tmp
     query = first_query(tmp_path)
     assert query["shouldRetrieve"] == [{"document": "refund.md"}]
     assert (tmp_path / "schemas" / "config.schema.json").exists()
-    first = recallwright("run", cwd=tmp_path)
-    assert (first.returncode, "there is no baseline yet" in first.output) == (0, True), first.output
-    assert recallwright("baseline", "update", cwd=tmp_path).returncode == 2
+    assert "there is no baseline yet" in command("run")
+    command("baseline", "update", status=2)
 
 
 def test_between_two_lists_it_writes_nothing_until_one_is_picked(init, tmp_path):
-    unsure = init("/chat.html?rerank", "--question", "refund rules")
+    unsure = init("/chat.html?rerank", "--question", "refund rules", status=2)
 
-    assert unsure.returncode == 2
-    assert "2. rules.md, refund.md in $.reranked" in unsure.output and "--pick N" in unsure.output
-    assert SESSION not in unsure.output
+    assert "2. rules.md, refund.md in $.reranked" in unsure and "--pick N" in unsure
+    assert SESSION not in unsure
     assert not list(tmp_path.iterdir())
 
-    assert init("/chat.html?rerank", "--question", "refund rules", "--pick", 2).returncode == 0
+    init("/chat.html?rerank", "--question", "refund rules", "--pick", 2)
     assert first_query(tmp_path)["shouldRetrieve"] == [{"document": "rules.md"}]
 
 
 def test_a_sign_in_page_gets_a_config_for_login_whose_session_is_then_used(init, site, tmp_path):
-    refused = init("/private")
+    refused = init("/private", status=2)
 
-    assert refused.returncode == 2
-    assert "recallwright login --config sign-in.config.json" in refused.output
-    assert "RECALLWRIGHT_PASSWORD" in refused.output
+    assert "recallwright login --config sign-in.config.json" in refused
+    assert "RECALLWRIGHT_PASSWORD" in refused
     config = load_config(tmp_path / "sign-in.config.json")
     assert config.url(config.settings.chat.path) == f"{site}/private"
 
     (tmp_path / ".auth").mkdir()
     cookie = {"name": "session", "value": SESSION, "domain": "127.0.0.1", "path": "/"}
     (tmp_path / ".auth" / "default.json").write_text(json.dumps({"cookies": [cookie]}))
-    done = init("/private")
+    init("/private")
 
-    assert done.returncode == 0, done.output
     assert first_query(tmp_path)["query"] == "How do I get started?"
 
 

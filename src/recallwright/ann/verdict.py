@@ -14,7 +14,7 @@ from recallwright.gate.findings import Check, Finding, Table
 from recallwright.gate.judge import Judge
 from recallwright.gate.means import compare, judge_fall, judge_means, judge_slices, metrics_of
 from recallwright.gate.result import QueryResult
-from recallwright.gate.run import Change, Run, RunInfo, run_from
+from recallwright.gate.run import Run, RunInfo, run_from
 from recallwright.gate.statistics import change_of, mean, percentile
 from recallwright.gate.verdict import leaks_in
 
@@ -64,8 +64,8 @@ def judge_index(
     policy, figures, comparison = judge.policy, metrics_of(results), compare(results, judge.policy)
     slices = list(judge_slices(results, policy, gated=True))
     means = [*judge_means(comparison, figures, policy), *_floor(results, thresholds.floor)]
-    if change := _deep_change(results):
-        means += judge_fall(Check.MEAN, f"mean {DEEP}", change, policy.tolerance)
+    if pairs := _deep_pairs(results):
+        means += judge_fall(Check.MEAN, f"mean {DEEP}", change_of(pairs), policy.tolerance)
     failed = {each.name for each, _ in slices if each.failed}
     failed |= {OVERALL for each in means if each.level == "fail"}
     means += [finding for _, findings in slices for finding in findings]
@@ -147,23 +147,23 @@ def _floor(results: Sequence[QueryResult], floor: float) -> Iterator[Finding]:
         yield Finding(level="fail", check=Check.FLOOR, message=message)
 
 
-def _deep_change(results: Sequence[QueryResult]) -> Change | None:
+def _deep_pairs(results: Sequence[QueryResult]) -> list[tuple[float, float]]:
+    """Pairs each deep recall that the baseline has with that of this run."""
     known = [(result.before.retrievers.get(DEEP), result.retrievers[DEEP]) for result in results if result.before]
-    pairs = [(before, after) for before, after in known if before is not None]
-    return change_of(pairs) if pairs else None
+    return [(before, after) for before, after in known if before is not None]
 
 
 def _strata_table(results: Sequence[QueryResult], failed: Collection[str]) -> Table:
     columns = ["stratum", "queries", f"recall@{K}", DEEP, *(f"p{percent} ms" for percent in PERCENTILES)]
-    compared = _deep_change(results) is not None
+    compared = bool(_deep_pairs(results))
     rows = []
     for name, members in strata_of(results).items():
         latencies = [result.retrieval.latency_ms or 0 for result in members]
         row: list[str | int | float | None] = [name, len(members), *(round(each, 4) for each in recalls_of(members))]
         row += [round(percentile(latencies, percent) or 0, 3) for percent in PERCENTILES]
         if compared:
-            change = _deep_change(members)
-            row.insert(4, round(change.before, 4) if change else None)
+            before = mean([then for then, _ in _deep_pairs(members)])
+            row.insert(4, None if before is None else round(before, 4))
         rows.append(tuple(row))
     if compared:
         columns.insert(4, f"baseline @{DEPTH}")

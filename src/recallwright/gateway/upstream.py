@@ -19,7 +19,12 @@ class Upstream:
         self._url = httpx.URL(url)
         self.name = self._url.netloc.decode()
         """This holds no credential, as the URL may."""
-        self._client = httpx.AsyncClient(limits=httpx.Limits(max_connections=None), mounts=dict.fromkeys(_NO_PROXY))
+        self._client = httpx.AsyncClient(
+            limits=httpx.Limits(max_connections=None),
+            mounts=dict.fromkeys(_NO_PROXY),
+            # Reading the trusted certificates is slow, and a plain HTTP upstream is never asked for one.
+            verify=self._url.scheme != "http",
+        )
 
     async def send(self, call: Call) -> httpx.Response:
         """Gives the response as soon as it has begun. A redirect is not followed."""
