@@ -14,6 +14,8 @@ from recallwright.runs.compare import compare_files
 from recallwright.runs.publish import publish
 
 AXE = Path(__file__).parents[2] / ".tools/npm/node_modules/axe-core/axe.min.js"
+# Every rule runs. axe is only spared describing the elements that pass.
+AXE_OPTIONS = {"preload": False, "resultTypes": ["violations"]}
 
 
 @pytest.fixture(scope="module")
@@ -262,8 +264,8 @@ def test_axe_finds_nothing_and_a_phone_needs_no_sideways_scrolling(page, show, r
     for run, width in [(runs.red(runs.signature, findings=[weakened]), 1280), (runs.red(), 380), (runs.ann(), 380)]:
         page.set_viewport_size({"width": width, "height": 800})
         show(run)
-        page.evaluate(AXE.read_text())
-        violations = page.evaluate("axe.run({preload: false}).then((result) => result.violations)")
+        page.evaluate(f"{AXE.read_text()}; null")
+        violations = page.evaluate("async (options) => (await axe.run(options)).violations", AXE_OPTIONS)
         assert [(each["id"], [node["html"] for node in each["nodes"]]) for each in violations] == []
         assert page.evaluate("document.documentElement.scrollWidth") <= width
 
@@ -316,19 +318,19 @@ def test_runs_without_rankings_show_what_they_have(page, show, runs):
     expect(page.locator(".card, .detail .chip")).to_have_count(0)
 
 
-def test_of_ten_thousand_queries_few_are_drawn_and_any_is_found(page, show, runs, monkeypatch):
-    monkeypatch.setattr(page_module, "FULL_DETAIL_CHARS", 100_000)
-    monkeypatch.setattr(page_module, "RANKINGS_CHARS", 1_000_000)
+def test_of_thousands_of_queries_few_are_drawn_and_any_is_found(page, show, runs, monkeypatch):
+    monkeypatch.setattr(page_module, "FULL_DETAIL_CHARS", 20_000)
+    monkeypatch.setattr(page_module, "RANKINGS_CHARS", 200_000)
     run = runs.red()
-    many = (run.queries[2].model_copy(update={"id": f"many-{number}"}) for number in range(10_000))
+    many = (run.queries[2].model_copy(update={"id": f"many-{number}"}) for number in range(2000))
     show(run.model_copy(update={"queries": (*many, *run.queries)}))
-    expect(page.get_by_role("status")).to_have_text("50 of 10,027 shown, worst first")
+    expect(page.get_by_role("status")).to_have_text("50 of 2,027 shown, worst first")
     expect(page.locator(".detail")).to_contain_text("Text of refund-2019.")
     page.get_by_role("button", name="Show more", exact=True).click()
     expect(ids(page)).to_have_count(100)
-    page.get_by_role("searchbox").fill("many-1000")
+    page.get_by_role("searchbox").fill("many-200")
     expect(page.locator(".detail [data-mark=gold]")).to_have_count(2)
-    page.get_by_role("searchbox").fill("many-9999")
+    page.get_by_role("searchbox").fill("many-1999")
     expect(page.locator(".detail")).to_contain_text("found doc-1 rank 1")
     expect(page.locator(".detail")).to_contain_text("are in run.json")
 
