@@ -12,7 +12,6 @@ from recallwright.core.validation import parse_json
 from recallwright.files.json_lines import parse_lines
 from recallwright.files.reading import display_path, read_bytes
 
-JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _HOW_TO_SAVE = (
     'Save it as UTF-8 (in Excel: "CSV UTF-8"), or pass --encoding: '
     "cp1252 for Western Windows, gb18030 for Chinese Windows."

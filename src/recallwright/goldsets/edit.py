@@ -6,7 +6,6 @@ from bisect import bisect
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
 
-from recallwright.core.gold import GENERATED as GENERATED
 from recallwright.core.gold import GoldQuery, GoldSet, QueuedQuestion
 from recallwright.core.quotes import normalise
 

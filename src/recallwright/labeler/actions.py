@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from recallwright.core.errors import RecallwrightError
-from recallwright.core.gold import Quarantine, Vars
+from recallwright.core.gold import GENERATED, Quarantine, Vars
 from recallwright.core.hits import Hit
 from recallwright.core.labels import (
     AnyOf,
@@ -24,7 +24,6 @@ from recallwright.core.models import Count, Id, Model, Share, Text
 from recallwright.core.passages import letters_of
 from recallwright.core.quotes import normalise
 from recallwright.core.secrets import MASK
-from recallwright.goldsets.edit import GENERATED
 from recallwright.labeler.editable import EditableQuery, Grade, Graded
 
 _LONGEST_PASSAGE = 20_000

@@ -4,14 +4,13 @@ from functools import lru_cache
 from typing import Literal
 
 from recallwright.core.errors import RecallwrightError
-from recallwright.core.gold import GoldQuery, Labelled, Quarantine
+from recallwright.core.gold import GENERATED, GoldQuery, Labelled, Quarantine
 from recallwright.core.hits import Hit, Hits, Retrieval, ranks_of
 from recallwright.core.labels import Label, Target, describe, key_of, options_of, speaks_of
 from recallwright.core.metrics import recall, within
 from recallwright.core.models import Model
 from recallwright.gate.checks import failures_of, rank_in, rank_labels
 from recallwright.gate.policy import Policy
-from recallwright.goldsets.edit import GENERATED
 from recallwright.goldsets.similar import gist
 from recallwright.labeler.actions import text_of
 from recallwright.labeler.editable import EditableQuery, Grade

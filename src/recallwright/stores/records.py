@@ -5,10 +5,10 @@ from pathlib import Path
 from recallwright.core.errors import RecallwrightError
 from recallwright.files.json_lines import read_json_lines
 from recallwright.files.reading import display_path, read_bytes, read_json
-from recallwright.files.text import JSON_SUFFIXES
 from recallwright.stores.document_text import TABLES, table_rows
 from recallwright.stores.fields import FieldMap, Rows
 
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _OPENING_BYTES = 4096
 
 
@@ -18,9 +18,9 @@ def records_of(path: Path, fields: FieldMap) -> Rows | None:
     if suffix in TABLES:
         return _table(path, fields)
     opening = _opening(path)
-    if suffix in JSON_SUFFIXES and opening.startswith(b"["):
+    if suffix in _JSON_SUFFIXES and opening.startswith(b"["):
         return _listed(path)
-    return read_json_lines(path) if suffix in JSON_SUFFIXES or opening.startswith(b'{"') else None
+    return read_json_lines(path) if suffix in _JSON_SUFFIXES or opening.startswith(b'{"') else None
 
 
 def _opening(path: Path) -> bytes:

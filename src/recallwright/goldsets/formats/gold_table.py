@@ -120,7 +120,8 @@ class _Reader:
         }
         labels = (column.cell(row) for role in LABELS for column in layout.get(role, ()) for _, row in table.rows)
         names = [str(name) for cell in labels if cell for name in listed(unpacked(cell))]
-        self.names = Names(names, reading.is_trusted, is_ours="mustretrieve" in map(fold, table.headers))
+        is_ours = table.is_exact or "mustretrieve" in map(fold, table.headers)
+        self.names = Names(names, lambda name: table.is_exact or reading.is_trusted(name), is_ours)
         self.left: Counter[tuple[str, str]] = Counter()
 
     def fields_in(self, values: Sequence[Any], place: str) -> dict[str, Any]:
@@ -158,10 +159,8 @@ class _Reader:
     def _meant(self, judged: Iterable[Judgement], role: str, place: str) -> Iterator[Judgement]:
         """Checks each label, and reads it as it was meant."""
         for given, grades in judged:
-            [[label]] = row_from({role: [given]}, place).given.values()
-            yield from (
-                Judgement(each, grades) for each in ([label] if self.table.is_exact else self.names.meant(label))
-            )
+            [[label]] = [[given.strip()]] if isinstance(given, str) else row_from({role: [given]}, place).given.values()
+            yield from (Judgement(each, grades) for each in self.names.meant(label))
 
     def places(self) -> frozenset[str]:
         """Lists the fields that the table has a place for. A gold set has one also for those that it does not use."""
