@@ -83,16 +83,15 @@ def test_the_audit_names_drift_in_the_index(audited, fault, checks):
 @pytest.mark.parametrize(
     ("fault", "owner", "evidence", "pattern"),
     [
-        # The repository's baseline holds no scores, which would shorten these lists.
         ("stale-edit", "ingestion", "no chunk of", "edited documents or text extraction"),
         ("duplicate-flood", "ingestion", "fit duplicates", "duplicates"),
-        ("low-ef", "first-stage", "the dense retriever", "hybrid search or the dense retriever"),
+        ("low-ef", "first-stage", "the dense retriever", "hybrid search or the vector search"),
         ("split-identifiers", "first-stage", "the lexical retriever", "hybrid search"),
         (
             "bad-reranker",
             "ranking",
             "was a candidate",
-            "the reranker, hybrid search or the dense retriever",
+            "the reranker, hybrid search or the vector search",
         ),
         ("context-truncation", "ranking", "the context", None),
         ("tenant-leak", "isolation", "outside the scope", None),
