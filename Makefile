@@ -1,7 +1,7 @@
-# Every target sets up what it needs. PYTHON is any Python 3.11 or later.
+# Every target sets up what it needs. PYTHON is any Python 3.11 or later that has pip.
 # The system's comes first: it is built with optimisations, and so is a quarter faster than one that pyenv compiled.
 PYTHON ?= $(shell for name in /usr/bin/python3 python3 python3.14 python3.13 python3.12 python3.11; do \
-	$$name -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
+	$$name -c 'import pip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
 CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
 # Many tests wait for a browser or a server, so two cores have room for three workers.
 WORKERS ?= 3
@@ -57,12 +57,12 @@ constraints: .venv/dev-installed
 		--upgrade pyproject.toml --output-file constraints.txt
 
 $(BIN)/python:
-	@test -n "$(PYTHON)" || { echo "Python 3.11 or later is needed. Install it, or pass PYTHON=/path/to/it."; exit 2; }
-	$(PYTHON) -m venv .venv
+	@test -n "$(PYTHON)" || { echo "Python 3.11 or later, with pip, is needed. Install it, or pass PYTHON=/path/to/it."; exit 2; }
+	$(PYTHON) -m venv --without-pip .venv
 
 # uv installs in seconds what takes pip minutes.
 $(BIN)/uv: | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
+	$(PYTHON) -m pip --python $(BIN)/python install --quiet --constraint constraints.txt uv
 
 .venv/%-installed: pyproject.toml constraints.txt | $(BIN)/uv
 	$(INSTALL) ".[$*]"
