@@ -1,6 +1,7 @@
 """Short ways to put the gate to work: in memory, and through its commands."""
 
 import io
+import os
 import sys
 from contextlib import redirect_stderr, redirect_stdout
 from unittest import mock
@@ -69,7 +70,7 @@ def command(*arguments, status=0):
     printed = io.StringIO()
     argv = ["recallwright", *map(str, arguments)]
     with mock.patch.object(sys, "argv", argv), redirect_stdout(printed), redirect_stderr(printed):  # noqa: SIM117
-        with pytest.raises(SystemExit) as ended:
+        with mock.patch.dict(os.environ, CI=""), pytest.raises(SystemExit) as ended:
             main()
     text = " ".join(printed.getvalue().split())
     assert (ended.value.code, "Traceback" in text) == (status, False), text

@@ -110,9 +110,7 @@ def is_worth_naming(other: HitList, chosen: HitList) -> bool:
 
 def has_ended(recording: Recording, candidate: HitList) -> bool:
     """Says whether the app has said, or shown, that no later list will follow."""
-    pattern = url_pattern(candidate.capture["url"])
-    carriers = (each for each in recording.heard if pattern.match(each.url))
-    return "done" in candidate.capture or all(each.closed for each in carriers)
+    return "done" in candidate.capture or all(each.closed for each in recording.heard_at(candidate.capture["url"]))
 
 
 def _fits(recording: Recording, capture: Capture) -> bool:

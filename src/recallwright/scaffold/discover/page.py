@@ -99,5 +99,5 @@ def _nothing_found(recording: Recording, scout: Scout, likely: list[dict[str, st
         typed = f"The question was typed in {scout.chat['input']} and sent by {by}. Check chat.input and chat.send."
         return NoChatError("\n".join([*lines, typed, *workers]))
     refusal = next(refusals, None)
-    hints = (each["hint"] for each in likely if "hint" in each and recording.has_traffic_at(each["url"]))
+    hints = (each["hint"] for each in likely if "hint" in each and recording.heard_at(each["url"]))
     return NoHitsError("\n".join([*lines, *([str(refusal)] if refusal else [*hints, other_sources()]), *workers]))

@@ -35,14 +35,13 @@ class Recording:
     def is_busy(self) -> bool:
         return any(not (each.closed or each.is_channel) for each in self.heard)
 
-    def has_traffic_at(self, glob: str) -> bool:
-        return any(url_pattern(glob).match(each.url) for each in self.heard)
+    def heard_at(self, glob: str) -> list[Exchange]:
+        return [each for each in self.heard if url_pattern(glob).match(each.url)]
 
     def begin(self, exchange: Exchange, now: float) -> None:
         self.heard[exchange] = now
 
-    def end(self, exchange: Exchange, now: float) -> None:
-        self.heard[exchange] = now
+    end = begin
 
     def note_sent(self, text: str, now: float) -> None:
         self.sent.append(text)
