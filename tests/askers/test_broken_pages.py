@@ -2,6 +2,7 @@ import pytest
 from aiohttp import web
 
 from recallwright.askers.browser.blocking import has_parameters_of
+from recallwright.askers.browser.watching import AnswerWatch
 from recallwright.core.errors import CaptureError
 from tests.stub.app import best_hit
 
@@ -33,14 +34,23 @@ def test_a_smoke_run_sees_each_answer_appear_even_where_its_words_repeat(drive, 
     assert [(each.answer_shown, each.page_errors) for each in retrievals] == [(True, ())] * 2
 
 
+@pytest.fixture
+def short_watch(monkeypatch):
+    """Shortens the wait for an answer that never appears. The stub's page shows one as soon as it has the hits."""
+    appears = AnswerWatch.appears
+    monkeypatch.setattr(AnswerWatch, "appears", lambda watch, _: appears(watch, 0.5))
+
+
+@pytest.mark.usefixtures("short_watch")
 def test_a_page_that_throws_and_shows_nothing_is_seen_to(drive):
-    retrieval = drive("fault=throws", smoke=True, timeout=2500, chat=ANSWER).ask("one a")
+    retrieval = drive("fault=throws", smoke=True, chat=ANSWER).ask("one a")
     assert retrieval.answer_shown is False
     assert retrieval.page_errors == ("TypeError: Cannot read properties of undefined (reading 'sources')",)
 
 
+@pytest.mark.usefixtures("short_watch")
 def test_a_hidden_answer_is_no_answer(drive):
-    assert drive("fault=invisible", smoke=True, timeout=2500, chat=ANSWER).ask("one a").answer_shown is False
+    assert drive("fault=invisible", smoke=True, chat=ANSWER).ask("one a").answer_shown is False
 
 
 def test_a_full_run_reports_errors_without_waiting_for_the_answer(drive):
@@ -55,14 +65,30 @@ def test_errors_that_we_cause_by_ending_or_blocking_requests_are_not_the_pages(d
     assert [driver.ask(f"question {number}").page_errors for number in range(4)] == [()] * 4
 
 
-@pytest.mark.parametrize("page", ["hydrateAfter=1200", "hydrateAfter=1200&disabled"])
-def test_a_page_that_hydrates_late_is_typed_into_again(drive, stub, page):
-    assert drive(page).ask("one a").hits[0].id == best_hit("one a")
+@pytest.fixture
+def quick_retyping(monkeypatch):
+    monkeypatch.setattr("recallwright.askers.browser.conversation._TO_TYPE_AGAIN", 0.2)
+
+
+@pytest.mark.usefixtures("quick_retyping")
+@pytest.mark.parametrize(
+    ("page", "send"),
+    [
+        ("hydrateAt=click", "#send"),
+        ("hydrateAt=input&disabled", "#send"),
+        ("hydrateAt=mousedown", "#send"),
+        ("hydrateAt=input", None),
+    ],
+    ids=["after the click", "with Send disabled", "just before the click", "just before Enter"],
+)
+def test_a_page_that_hydrates_late_is_typed_into_again(drive, stub, page, send):
+    assert drive(page, chat={"send": send, "newChat": None}).ask("one a").hits[0].id == best_hit("one a")
     assert stub.queries == ["one a"]
 
 
+@pytest.mark.usefixtures("quick_retyping")
 def test_a_slow_reply_on_a_socket_is_not_asked_for_twice(drive, stub):
-    stub.delay = lambda query: 2.6
+    stub.delay = lambda query: 0.8
     driver = drive("transport=socket", capture={"done": "@.type == 'done'"})
     driver.ask("one a")
     driver.page.wait_for_timeout(100)
@@ -83,7 +109,7 @@ def test_a_503_through_the_page_is_asked_again_and_recorded(drive, stub):
 
 
 def test_a_block_with_a_query_string_lets_other_calls_of_its_path_through(drive):
-    driver = drive("transport=get", chat={"block": ["**/api/retrieve?query=forbidden*"]})
+    driver = drive("transport=get", lanes=1, chat={"block": ["**/api/retrieve?query=forbidden*"]})
     allowed, blocked = driver.ask_all(["allowed one", "forbidden one"])
     assert allowed == best_hit("allowed one")
     assert "broke off" in str(blocked)

@@ -132,8 +132,13 @@ function hydrate() {
 }
 
 $("#send").disabled = options.has("disabled");
-if (options.has("hydrateAfter")) setTimeout(hydrate, Number(options.get("hydrateAfter")));
-else hydrate();
+// `hydrateAt` names the event, in the box or on Send, that the script comes just too late for.
+const takeOver = new AbortController();
+for (const control of options.has("hydrateAt") ? [$("#question"), $("#send")] : []) {
+  control.addEventListener(options.get("hydrateAt"), () => takeOver.abort(), { signal: takeOver.signal });
+}
+takeOver.signal.onabort = hydrate;
+if (!options.has("hydrateAt")) hydrate();
 $("#new-chat").onclick = () => {
   if (options.has("tellsServer") && history.length) post("/api/new", {});
   $("#log").replaceChildren();

@@ -146,6 +146,7 @@ class Conversation:
         if capture.dom:
             count_question(self._settings)
             self.sent_at = self.sent_at or monotonic()
+            self.tap.guard_typing(text)
             retyping = _Retyping(submit, lambda: self.tap.may_have_taken(text))
             return read_page(self._locate, capture.dom, self._reader, retyping.send, retyping.look, question.persona)
 
@@ -183,6 +184,7 @@ class Conversation:
             self.errors.is_muted = False
         else:
             self.tap.begin(turn)
+            self.tap.guard_typing(text)
             retyping.send()
         count_question(self._settings)
         turn.start_clock(began := monotonic())

@@ -88,6 +88,10 @@ class Tap:
         answers = self._in_frames("question => __recallwright.mayHaveTaken(question)", question)
         return not answers or any(answers)
 
+    def guard_typing(self, question: str) -> None:
+        """Keeps the page from sending, once, if it has emptied its box since the question was typed."""
+        self._in_frames("question => __recallwright.guardTyping(question)", question)
+
     def _in_frames(self, function: str, argument: str | None = None) -> list[Any]:
         results = []
         # A frame that has yet to load would be waited for.

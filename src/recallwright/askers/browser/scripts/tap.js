@@ -336,6 +336,36 @@
     });
   }
 
+  // False only if the page neither shows the question nor has sent anything that could contain it.
+  function mayHaveTaken(question) {
+    const [word = ""] = (question.match(/[\p{L}\p{N}]+/gu) ?? []).sort((a, b) => b.length - a.length);
+    const hasWord = (text) => text === null || text.includes(word) || text.includes(encodeURIComponent(word));
+    const shown = document.body?.innerText.replace(/\s+/g, " ") ?? "";
+    return shown.includes(question) || recent.some(({ url, body }) => hasWord(url) || hasWord(body));
+  }
+
+  // A script that takes over late, or a greeting, may empty the box just before the click or the Enter that sends it.
+  // The app would then search for nothing, and those hits would pass for the question's.
+  let guarded = null;
+  const typedIn = (box) => String(box.value ?? box.textContent).replace(/\s+/g, " ").trim();
+
+  function noteTyping(event) {
+    const [box] = event.composedPath();
+    if (guarded && typedIn(box) === guarded.question) guarded.box = box;
+  }
+
+  function holdBackIfEmptied(event) {
+    if (!guarded?.box || (event.type === "keydown" && event.key !== "Enter")) return;
+    const { question, box } = guarded;
+    guarded = null;
+    if (typedIn(box) || mayHaveTaken(question)) return;
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  }
+
+  addEventListener("input", noteTyping, true);
+  for (const name of ["click", "keydown"]) addEventListener(name, holdBackIfEmptied, true);
+
   Object.defineProperty(window, "__recallwright", {
     value: {
       flush,
@@ -352,12 +382,9 @@
       sentSoFar: () => sentSoFar,
       // The method and URL of each of this turn's requests.
       requests: () => recent.filter(({ method }) => method !== "WEBSOCKET").map(({ method, url }) => [method, url]),
-      // False only if the page neither shows the question nor has sent anything that could contain it.
-      mayHaveTaken(question) {
-        const [word = ""] = (question.match(/[\p{L}\p{N}]+/gu) ?? []).sort((a, b) => b.length - a.length);
-        const hasWord = (text) => text === null || text.includes(word) || text.includes(encodeURIComponent(word));
-        const shown = document.body?.innerText.replace(/\s+/g, " ") ?? "";
-        return shown.includes(question) || recent.some(({ url, body }) => hasWord(url) || hasWord(body));
+      mayHaveTaken,
+      guardTyping(question) {
+        guarded = { question, box: null };
       },
       // Whether a person could use the control now: it is enabled, visible, and not covered.
       canBeUsed(element) {
