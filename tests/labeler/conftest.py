@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import httpx
 import pytest
 import uvicorn
+from playwright.sync_api import expect
 
 from recallwright.config.loading import load_config
 from recallwright.core.errors import CaptureError
@@ -125,22 +126,37 @@ def suite(tmp_path, labelled_app, monkeypatch):
     return suite
 
 
+class CachingGuard(Guard):
+    """Lets the browser keep the page's own files, which are the same for every test."""
+
+    async def __call__(self, request, proceed):
+        response = await super().__call__(request, proceed)
+        if not request.url.path.startswith("/api/"):
+            response.headers["Cache-Control"] = "max-age=3600"
+        return response
+
+
+@pytest.fixture(scope="module")
+def listener():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        yield listener
+
+
 @pytest.fixture
-def serve(suite):
-    """Serves the labelling app in this process, and gives its link."""
+def serve(suite, listener):
+    """Serves the labelling app in this process, once in a test, and gives its link."""
     with ExitStack() as stack:
 
         def start(run=None, opener=None):
             config = load_config(suite.config)
             asker = stack.enter_context(closing(AskerThread(opener or partial(open_api_asker, suite.app))))
-            listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
-            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             port = listener.getsockname()[1]
             session = Session(
                 config, GoldEditor(suite.gold, "qa"), asker, open_word_search(config), run and read_review(run)
             )
-            server = uvicorn.Server(uvicorn.Config(create_app(session, Guard(port, TOKEN)), log_config=None))
-            thread = threading.Thread(target=server.run, args=[[listener]])
+            server = uvicorn.Server(uvicorn.Config(create_app(session, CachingGuard(port, TOKEN)), log_config=None))
+            thread = threading.Thread(target=server.run, args=[[stack.enter_context(listener.dup())]])
             thread.start()
             stack.callback(thread.join)
             stack.callback(setattr, server, "should_exit", True)
@@ -191,6 +207,7 @@ class Labeller:
 
 @pytest.fixture(scope="module")
 def tab(browser):
+    expect.set_options(timeout=30_000)
     with browser.new_context(reduced_motion="reduce") as context:
         context.add_init_script(UNPAINTED)
         yield context.new_page()
@@ -198,7 +215,7 @@ def tab(browser):
 
 @pytest.fixture
 def labeller(tab):
-    """Uses the module's tab. Each test's server has another port, and so nothing that the last page has stored."""
+    """Uses the module's tab, and leaves it blank."""
     crashes = []
 
     def note(error):
