@@ -164,10 +164,13 @@ def test_text_stays_text_and_nothing_is_loaded_from_elsewhere(suite, serve, labe
     listening = "request", lambda sent: requested.append(sent.url)
     labeller.page.on(*listening)
     request.addfinalizer(lambda: labeller.page.remove_listener(*listening))
-    link = serve(opener=asking(lambda _: Retrieval(hits=[Hit(markup, markup, markup)])))
+    # A name that is the hit's own text would be shown as a digest.
+    name = f"{markup}.md"
+    link = serve(opener=asking(lambda _: Retrieval(hits=[Hit(name, name, markup)])))
     page = labeller.open(link)
     labeller.press("q", "m")
-    for place in ("h1", ".hit h3", ".hit .text", "#labels q", "#known-tags button"):
+    expect(page.locator(".hit h3")).to_have_text(name)
+    for place in ("h1", ".hit .text", "#labels q", "#known-tags button"):
         expect(page.locator(place)).to_have_text(markup)
     expect(page.locator("b, img[onerror]")).to_have_count(0)
     assert {httpx.URL(url).netloc for url in requested} == {httpx.URL(link).netloc}
