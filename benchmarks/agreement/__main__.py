@@ -6,24 +6,35 @@ Run it from the repository's root: python -m benchmarks.agreement
 import argparse
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from random import Random
 from statistics import mean
 from tempfile import TemporaryDirectory
 
-from benchmarks.harness import add_data_flag, public_file
+from benchmarks.harness import add_data_flag
 from recallwright.core.gold import GoldQuery
 from recallwright.core.labels import rank_of
 from recallwright.core.metrics import recall
 from recallwright.goldsets.file import load_queries
 
-from .corpora import CORPORA, Corpus
+from . import faqs
+from .corpora import Corpus, faq, help_centre, scifact, xquad
 from .judging import first_baseline, judged
 from .retrievers import Retriever, Settings, changes, healthy
 
 HARMFUL_FALL = 0.01
 MOST_FALSE_ALARMS = 0.25
+QUERIES = 100
+CORPORA: dict[str, Callable[[argparse.Namespace], Corpus]] = {
+    "xquad": lambda options: xquad(options.data),
+    "scifact": lambda options: scifact(options.data),
+    "help-centre": lambda _: help_centre(),
+    "python-faq": lambda options: faq(faqs.PYTHON, options.share),
+    "perl-faq": lambda options: faq(faqs.PERL, options.share),
+    "debian-faq": lambda options: faq(faqs.DEBIAN, options.share),
+}
 
 
 @dataclass(frozen=True)
@@ -33,6 +44,8 @@ class Row:
     """How much recall@5 on the real questions moved."""
     red: list[bool]
     """The verdict of each seed's generated queries."""
+    sample_red: list[bool]
+    """The verdict of each seed's sample of the real questions, which shows what a set of this size can do."""
 
     @property
     def is_harmful(self) -> bool:
@@ -54,28 +67,36 @@ def generated_sets(corpus: Corpus, seeds: Sequence[int]) -> Iterator[list[GoldQu
             yield load_queries([Path(folder, f"{seed}.json")])
 
 
+def real_sample(corpus: Corpus, seed: int) -> list[GoldQuery]:
+    """Gives as many real questions as are generated, and holds them only to the baseline, as generated ones are."""
+    sample = Random(seed).sample(corpus.questions, min(QUERIES, len(corpus.questions)))
+    return [query.model_copy(update={"floor": 0.0}) for query in sample]
+
+
 def measure(corpus: Corpus, seeds: Sequence[int]) -> list[Row]:
     retriever, before = Retriever(corpus), healthy(corpus)
-    sets = list(generated_sets(corpus, seeds))
+    generated = list(generated_sets(corpus, seeds))
+    sets = [*generated, *(real_sample(corpus, seed) for seed in seeds)]
     baselines = [first_baseline(queries, retriever, before) for queries in sets]
     real = mean_recall(corpus.questions, retriever, before)
-    generated = ", ".join(f"{mean_recall(queries, retriever, before):.2f}" for queries in sets)
+    recalls = ", ".join(f"{mean_recall(queries, retriever, before):.2f}" for queries in generated)
     print(f"\n{corpus.name}: the healthy app's recall@5 is {real:.3f} on {len(corpus.questions):,} real questions,")
-    print(f"and {generated} on the generated sets.")
+    print(f"and {recalls} on the generated sets. Seeds that are red, of {len(seeds)}:")
     rows = []
     for name, settings in changes(corpus).items():
         runs = (judged(queries, retriever, settings, each) for queries, each in zip(sets, baselines, strict=True))
+        red = [run.verdict == "fail" for run in runs]
         moved = mean_recall(corpus.questions, retriever, settings) - real
-        rows.append(row := Row(name, moved, [run.verdict == "fail" for run in runs]))
-        verdicts = " ".join("red  " if red else "green" for red in row.red)
+        rows.append(row := Row(name, moved, red[: len(seeds)], red[len(seeds) :]))
+        verdicts = f"generated {sum(row.red)}, real {sum(row.sample_red)}"
         print(f"  {name:18}{100 * moved:+6.1f}  {'harmful' if row.is_harmful else '':9}{verdicts}", flush=True)
     return rows
 
 
-def report(title: str, rows: Sequence[Row]) -> bool:
+def report(title: str, rows: Sequence[Row], verdicts: Callable[[Row], list[bool]]) -> bool:
     """Prints the share of red verdicts, and says whether that meets the goal."""
-    harmful = [red for row in rows if row.is_harmful for red in row.red]
-    harmless = [red for row in rows if not row.is_harmful for red in row.red]
+    harmful = [red for row in rows if row.is_harmful for red in verdicts(row)]
+    harmless = [red for row in rows if not row.is_harmful for red in verdicts(row)]
     is_met = all(harmful) and sum(harmless) <= MOST_FALSE_ALARMS * len(harmless)
     counts = f"{sum(harmful)} of {len(harmful)} harmful, and {sum(harmless)} of {len(harmless)} harmless"
     print(f"{title}: red for {counts}. The goal is {'met' if is_met else 'missed'}.", flush=True)
@@ -85,14 +106,15 @@ def report(title: str, rows: Sequence[Row]) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_data_flag(parser)
+    parser.add_argument("--share", type=Path, default=Path("/usr/share"), help="where Debian's packages put the FAQs")
     parser.add_argument("--corpora", nargs="+", choices=CORPORA, default=list(CORPORA))
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     options = parser.parse_args()
-    for needed in ("xquad/xquad.en.json", "scifact/corpus.jsonl"):
-        if needed.partition("/")[0] in options.corpora:
-            public_file(options.data, needed)
-    corpora = (CORPORA[name](options.data) for name in options.corpora)
-    met = [report(corpus.name, measure(corpus, options.seeds)) for corpus in corpora]
+    met = []
+    for corpus in [CORPORA[name](options) for name in options.corpora]:
+        rows = measure(corpus, options.seeds)
+        met.append(report("Generated queries", rows, lambda row: row.red))
+        report("Real questions", rows, lambda row: row.sample_red)
     raise SystemExit(0 if all(met) else 1)
 
 

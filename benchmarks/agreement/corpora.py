@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
+from benchmarks.harness import public_file, stop
 from recallwright.core.gold import GoldQuery
 from recallwright.core.labels import Target
 from recallwright.demo.corpus import Vector, load_corpus
 from recallwright.goldsets.file import load_queries
+
+from .faqs import Faq
 
 ROOT = Path(__file__).resolve().parents[2]
 SCIFACT_ABSTRACTS = 1_000
@@ -21,6 +24,10 @@ class Article:
     id: str
     title: str
     text: str
+
+    @property
+    def markdown(self) -> str:
+        return f"# {self.title}\n\n{self.text}\n" if self.title else f"{self.text}\n"
 
 
 @dataclass(frozen=True)
@@ -37,13 +44,13 @@ class Corpus:
         """Writes the articles as the folder of Markdown that a team would have."""
         folder.mkdir()
         for each in self.articles:
-            (folder / f"{each.id}.md").write_text(f"# {each.title}\n\n{each.text}\n", encoding="utf-8")
+            (folder / f"{each.id}.md").write_text(each.markdown, encoding="utf-8")
 
 
 def xquad(data: Path) -> Corpus:
     """Labels each question with its article and its answer."""
     articles, questions = [], []
-    for number, article in enumerate(json.loads((data / "xquad/xquad.en.json").read_bytes())["data"]):
+    for number, article in enumerate(json.loads(public_file(data, "xquad/xquad.en.json").read_bytes())["data"]):
         name, paragraphs = f"article-{number}", article["paragraphs"]
         text = "\n\n".join(" ".join(each["context"].split()) for each in paragraphs)
         articles.append(Article(name, article["title"].replace("_", " "), text))
@@ -55,7 +62,7 @@ def xquad(data: Path) -> Corpus:
 
 def scifact(data: Path) -> Corpus:
     """Keeps every abstract that a question needs, and fills up with a seeded sample of the others."""
-    folder = data / "scifact"
+    folder = public_file(data, "scifact/corpus.jsonl").parent
     relevant: dict[str, list[Target]] = {}
     for line in (folder / "qrels/test.tsv").read_text(encoding="utf-8").splitlines()[1:]:
         question, document, _ = line.split("\t")
@@ -74,7 +81,7 @@ def scifact(data: Path) -> Corpus:
     return Corpus("SciFact", articles, questions, (WHOLE, 150, 60), corpus.supplied_vectors)
 
 
-def help_centre(_data: Path) -> Corpus:
+def help_centre() -> Corpus:
     """Takes the reference app's articles, with the queries that are one question. Personas play no part."""
     articles = [
         Article(each.id, each.title, each.body) for each in load_corpus(ROOT / "fixtures/help-centre").documents
@@ -87,4 +94,13 @@ def help_centre(_data: Path) -> Corpus:
     return Corpus("Help centre", articles, questions, (100, 50, WHOLE), {})
 
 
-CORPORA = {"xquad": xquad, "scifact": scifact, "help-centre": help_centre}
+def faq(source: Faq, share: Path) -> Corpus:
+    entries = list(source.entries(share))
+    if not entries:
+        stop(f"{share / source.files} does not exist. Install Debian's {source.package}, or pass --share.")
+    articles = [Article(f"answer-{number}", "", answer) for number, (_, answer) in enumerate(entries)]
+    questions = [
+        GoldQuery(id=article.id, query=question, must_retrieve=(Target(document=article.id),))
+        for article, (question, _) in zip(articles, entries, strict=True)
+    ]
+    return Corpus(source.name, articles, questions, (100, 50, WHOLE), {})

@@ -55,6 +55,7 @@ class Retriever:
         self._encoder = Encoder(corpus.vectors)
         self._chunks, self._vectors, self._words = cache(self._chunks), cache(self._vectors), cache(self._words)
         self._embed, self._by_words = cache(self._embed), cache(self._by_words)
+        self.search = cache(self.search)
 
     def search(self, question: str, settings: Settings) -> Hits:
         size, weight = settings.chunk_words, settings.dense_weight

@@ -244,13 +244,22 @@ def test_labels_without_a_quote_follow_their_documents_too():
     run(status=1, chunks=index(without=["renamed"]))
 
 
+def test_a_synced_rename_is_no_gain_against_the_target_branch():
+    target, name = shutil.copy(BASELINE, "target.json"), draft_of("article-3")["id"]
+    (DOCS / "article-3.md").rename(DOCS / "renamed.md")
+    command("gold", "sync")
+    (update,) = (each for each in run("--against", target).findings if "updates the baseline" in each.message)
+    assert "gained" not in " ".join(update.details)
+    assert name in next(line for line in update.details if "2 queries re-anchored" in line)
+
+
 def test_a_branch_drafts_for_its_own_article_before_the_old_uncovered_ones():
     add_article("old")
     git("init")
     commit("start")
     add_article("new")
-    assert "drafted for new. They" in command("gold", "sync")
-    assert "drafted for old. They" in command("gold", "sync")
+    assert "drafted for new. A draft" in command("gold", "sync")
+    assert "drafted for old. A draft" in command("gold", "sync")
 
 
 def test_of_shards_only_the_first_works_out_the_coverage_and_merge_reports_it():

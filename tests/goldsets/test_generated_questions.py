@@ -7,8 +7,8 @@ from recallwright.goldsets.generate.drafting import Drafter
 from recallwright.goldsets.generate.known_item import KnownItemWriter
 from recallwright.goldsets.generate.naming import LabelStyle
 from recallwright.goldsets.generate.phrases import as_question
-from recallwright.goldsets.generate.sentences import sentences_of
 from recallwright.goldsets.generate.synonyms import synonyms_of
+from recallwright.goldsets.generate.writer import Written
 from recallwright.goldsets.word_search import WordSearch
 
 LOCKERS = "Lockers open with the boarding card."
@@ -99,17 +99,6 @@ def test_only_a_simple_statement_is_turned_into_a_question(statement, question):
     assert as_question(statement, 14) == question
 
 
-def test_a_reworded_question_is_one_that_words_alone_just_miss():
-    files = {"a.md": "This drug inhibits what predicts falls. It inhibits what predicts them like no other drug."}
-    files |= {f"b{n}.md": f"An inhibitor and a predictor, {n}." for n in range(7)}
-    files |= {f"c{n}.md": f"Tide table {n} for the drug store." if n < 2 else f"Tide table {n}." for n in range(30)}
-    documents = documents_of(files)
-    with closing(WordSearch(documents)) as search:
-        written = KnownItemWriter(search).reword(sentences_of(documents[0])[0])
-        assert written.question == "drug inhibitor predictor"
-        assert [hit.id for hit in search.search(written.question)].index("a") >= 5
-
-
 def among_rivals(text, rivals):
     """Gives the document "a" with some that say "vehicle" and "purchase", though none says both."""
     files = {"a.md": text} | {f"b{n}.md": f"{('Vehicle', 'Purchase')[n % 2]} {n}." for n in range(rivals)}
@@ -126,6 +115,38 @@ def asked_about_a(files):
 def test_synonyms_replace_words_until_words_alone_just_miss_the_document():
     asked = asked_about_a(among_rivals(CAR_PAGE, 8))
     assert asked == [("reworded", "Purchase vehicle ferry vouchers")]
+
+
+def test_a_document_without_a_title_is_reworded_by_its_own_words_and_then_asked_plainly():
+    files = among_rivals("Buy car ferry vouchers. Kiosks sell stamped postcards until noon.", 8)
+    assert asked_about_a(files) == [
+        ("reworded", "Purchase vehicle ferry vouchers"),
+        ("phrase", "Kiosks sell stamped postcards until noon"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("car", "asked"), [("car", "purchase vehicle ferry vouchers"), ("Car", "buy Car ferry vouchers")]
+)
+def test_a_name_is_not_reworded(car, asked):
+    ((_, question),) = asked_about_a(among_rivals(f"You can buy {car} ferry vouchers, too.", 8))
+    assert question == asked
+
+
+def test_no_more_than_a_quarter_of_a_set_is_reworded():
+    class AlwaysReworded(KnownItemWriter):
+        def reword(self, sentences):
+            return [(each, Written(f"other words for {each.document.id}", "reworded")) for each in sentences]
+
+    documents = documents_of({f"a{n}.md": f"Tug{n} escorts loaded tanker{n} daily." for n in range(20)})
+    with closing(WordSearch(documents)) as search:
+        drafter = Drafter(documents, search, AlwaysReworded(search), LabelStyle(("{id}",)), 0)
+        assert [each.generated.method for each in drafter.drafts([], 20)].count("reworded") == 5
+
+
+def test_words_that_say_little_about_their_document_are_not_reworded():
+    text = "Buy car ferry vouchers. " + " ".join(f"Albatross colonies nest on skerry {n}." for n in range(20, 32))
+    assert "reworded" not in dict(asked_about_a(among_rivals(text, 8)))
 
 
 @pytest.mark.parametrize("rivals", [0, 30], ids=["words still find it", "words miss it by far"])

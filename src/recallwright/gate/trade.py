@@ -102,11 +102,14 @@ def trade_of(results: Iterable[QueryResult]) -> Trade:
 def describe_update(old: Baseline, new: Baseline) -> list[str]:
     """Says in a few lines what a reviewer could not read from the difference of the two files."""
     shared = [(old.entries[entry.id], entry) for entry in new.queries if entry.id in old.entries]
-    rescored = [(then.rescore(now, now.hits), now) for then, now in shared if not now.pending]
+    anchored = dict.fromkeys(now.id for then, now in shared if _is_re_anchored(then, now))
+    compared = [(then, now) for then, now in shared if not now.pending and now.id not in anchored]
+    rescored = [(then.rescore(now, now.hits), now) for then, now in compared]
     pairs = [(then, now) for then, now in rescored if isinstance(then, Before)]
     groups = {
         "added": [name for name in new.entries if name not in old.entries],
         "removed": [name for name in old.entries if name not in new.entries],
+        "re-anchored": list(anchored),
         "recorded anew, and not comparable": [now.id for then, now in rescored if isinstance(then, str)],
     }
     signatures = {str(now.accepted): None for now in new.queries if now.accepted and _is_newly_signed(now, old)}
@@ -115,6 +118,11 @@ def describe_update(old: Baseline, new: Baseline) -> list[str]:
         *(f"{pluralize(len(ids), 'query')} {what}: {join_first(ids, _LISTED)}" for what, ids in groups.items() if ids),
         *(f"signed by {signature}" for signature in list(signatures)[:_LISTED]),
     ]
+
+
+def _is_re_anchored(then: Entry, now: Entry) -> bool:
+    """Says whether a draft has only followed its document to a new label, which is neither a loss nor a gain."""
+    return now.is_draft and then.must_retrieve != now.must_retrieve and then.ranks == now.ranks
 
 
 def _is_newly_signed(entry: Entry, old: Baseline) -> bool:

@@ -3,7 +3,6 @@
 import re
 import sqlite3
 import threading
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from typing import Any, Literal
@@ -17,7 +16,6 @@ _RESULTS = 20
 _MOST_WORDS = 64
 _MOST_PASSAGES = 500
 _DOCUMENTS_MATCHING = "SELECT DISTINCT id FROM words JOIN passages ON passages.rowid = words.rowid WHERE words MATCH ?"
-_WORD = re.compile(r"\b[a-z]{5,24}\b")
 _PASSAGE = re.compile(r".{1,900}(?:\n\n|[.!?]\s|[。！？]|\Z)|.{1,900}\s|.{1,900}", re.DOTALL)
 # These scripts put no space between words, so each character is searched as one.
 _UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
@@ -70,11 +68,6 @@ class WordSearch:
         matches = " INTERSECT ".join([_DOCUMENTS_MATCHING] * len(phrases))
         return [name for (name,) in self._rows(f"{matches} LIMIT ?", *(_all_of([each]) for each in phrases), most)]
 
-    def words_starting(self, opening: str, most: int) -> list[str]:
-        """Lists the lower-case words that start so, with those that most documents use first."""
-        select = "SELECT word FROM vocabulary WHERE word BETWEEN ? AND ? ORDER BY uses DESC, word LIMIT ?"
-        return [word for (word,) in self._rows(select, opening, f"{opening}\uffff", most)]
-
     def has_word(self, document_id: str, word: str) -> bool:
         """Says whether the document has the word, or another with the same stem."""
         select = "SELECT 1 FROM words WHERE words MATCH ? AND rowid IN (SELECT rowid FROM passages WHERE id = ?)"
@@ -99,16 +92,12 @@ class WordSearch:
             on_failure.callback(index.close)
             index.execute("CREATE TABLE passages (id TEXT, path TEXT, passage TEXT)")
             index.execute("CREATE VIRTUAL TABLE words USING fts5(name, body, content='', tokenize='porter unicode61')")
-            index.execute("CREATE TABLE vocabulary (word TEXT PRIMARY KEY, uses INTEGER) WITHOUT ROWID")
-            uses: Counter[str] = Counter()
             for document in self._documents:
-                uses.update(set(_WORD.findall(document.text)))
                 for passage in _PASSAGE.findall(encodable(document.text).strip()) or [""]:
                     stored = (document.id, document.path or document.id, passage.strip())
                     row = index.execute("INSERT INTO passages VALUES (?, ?, ?)", stored).lastrowid
                     searched = (row, _spaced(document.id), _spaced(passage))
                     index.execute("INSERT INTO words (rowid, name, body) VALUES (?, ?, ?)", searched)
-            index.executemany("INSERT INTO vocabulary VALUES (?, ?)", uses.items())
             index.execute("CREATE INDEX by_id ON passages (id)")
             index.execute("CREATE INDEX by_path ON passages (path)")
             index.commit()

@@ -101,6 +101,6 @@ def _summary(name: str, drift: Drift, drafts: Sequence[GoldQuery], waiting: int)
         yield f"  re-anchored: {join_first(list(drift.anchored))}"
     yield from (f"  retired {query}: {why}" for query, why in drift.set_aside.items())
     if drafts:
-        yield f"  drafted for {join_first(sources)}. They are held from the next `baseline update` on."
+        yield f"  drafted for {join_first(sources)}. A draft can fail a run once `baseline update` has recorded it."
     if waiting:
         yield f"  {pluralize(waiting, 'more document')} to cover. Run it again, in a pull request of its own."

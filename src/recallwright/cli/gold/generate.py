@@ -62,7 +62,6 @@ def generate(
     from recallwright.goldsets.generate.source import describe_source
     from recallwright.goldsets.generate.writer import QuestionWriter
     from recallwright.goldsets.listing import baseline_commands, run_command
-    from recallwright.goldsets.suggest.logs import read_log
     from recallwright.goldsets.word_search import WordSearch
 
     if bool(llm) != bool(model) or (examples and not llm):
@@ -79,13 +78,10 @@ def generate(
     style, note = choose_style(known, documents, HitFields.of(config, known), names, label)
     with ExitStack() as stack:
         search = stack.enter_context(closing(WordSearch(documents)))
-        writer: QuestionWriter
+        writer: QuestionWriter = KnownItemWriter(search)
         if llm and model:
-            logged = sorted({event.question for event in read_log(examples).events}) if examples else []
             endpoint = stack.enter_context(closing(ChatEndpoint(llm, model, key_env)))
-            writer = ModelWriter(endpoint, logged or real_questions(gold))
-        else:
-            writer = KnownItemWriter(search)
+            writer = ModelWriter(endpoint, real_questions(gold, examples))
         drafter = Drafter(documents, search, writer, style, seed, model)
         origin = describe_source(path, documents.store, drafter)
         say(note)

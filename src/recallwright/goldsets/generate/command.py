@@ -14,6 +14,7 @@ from recallwright.files.reading import display_path
 from recallwright.goldsets.edit import derive_id, put_queries
 from recallwright.goldsets.file import gold_lock, read_or_start, write_gold_set
 from recallwright.goldsets.generate.drafting import Drafter
+from recallwright.goldsets.suggest.logs import read_log
 
 _SAVE_SECONDS = 2
 _DRAFTED_FIELDS = {"id", "query", "must_retrieve", "floor", "tags", "generated", "frozen"}
@@ -28,8 +29,10 @@ def is_untouched(query: GoldQuery) -> bool:
     return has_own_words and query.model_fields_set <= _DRAFTED_FIELDS
 
 
-def real_questions(gold: GoldSet) -> list[str]:
-    """Lists the questions that people wrote, which show a model how to ask."""
+def real_questions(gold: GoldSet, log: Path | None) -> list[str]:
+    """Lists the questions that people wrote, which show a model how to ask: the log's, or else the gold set's."""
+    if log and (logged := sorted({event.question for event in read_log(log).events})):
+        return logged
     written: list[GoldQuery | QueuedQuestion] = [
         *(query for query in gold.queries if not query.is_placeholder),
         *(entry for entry in gold.queue if not is_from_init(entry)),

@@ -16,15 +16,15 @@ from recallwright.goldsets.edit import asked_by, question_key
 from recallwright.goldsets.generate.naming import LabelStyle
 from recallwright.goldsets.generate.quoting import quote_for
 from recallwright.goldsets.generate.sentences import Sentence, sentences_of
-from recallwright.goldsets.generate.writer import QuestionWriter, Rejected, Written
+from recallwright.goldsets.generate.writer import REWORDED, QuestionWriter, Rejected, Written
 from recallwright.goldsets.word_search import WordSearch
 
 # Only the documents that are picked stay in memory. Most are spares, for those that yield no query.
 _FEWEST_PICKED, _PICKED_PER_QUERY = 1_000, 10
 _LONGEST_SLUG = 40
 _NOT_UNIQUE = Rejected("the passage stands in several places")
-# Few sentences can be reworded, so on these turns a document is searched for one that can.
-_REWORDED_SHARE, _TRIED_FOR_REWORDING = 0.25, 20
+_MOST_REWORDED = 0.25
+"""The share of a set that may be reworded. More would notice no more, and some of them read oddly."""
 
 
 @dataclass
@@ -52,12 +52,13 @@ class Drafter:
             used[origin.source].add(origin.sentence)
         asked, ids = set(map(asked_by, existing)), {query.id for query in existing}
         shares = Counter(origin.source for origin in origins)
+        methods = Counter(origin.method for origin in origins)
         turns = [
             (
                 shares[document.id],
                 self._hash(document.id),
                 place,
-                self._queries(document, used[document.id], ids, asked),
+                self._queries(document, used[document.id], ids, asked, methods),
             )
             for place, document in enumerate(self._in_order(shares, wanted))
         ]
@@ -79,7 +80,7 @@ class Drafter:
         return heapq.nsmallest(max(_FEWEST_PICKED, _PICKED_PER_QUERY * wanted), self.documents, key=place)
 
     def _queries(
-        self, document: SourceDocument, used: set[str | None], ids: set[str], asked: set[str]
+        self, document: SourceDocument, used: set[str | None], ids: set[str], asked: set[str], methods: Counter[str]
     ) -> Iterator[GoldQuery]:
         sentences = {sentence.key: sentence for sentence in sentences_of(document)}
         if not (sentences or document.unread):
@@ -87,17 +88,20 @@ class Drafter:
         text = normalise(document.text)
         ordered = [sentences[key] for key in sorted(sentences, key=self._hash)]
 
-        def unused(some: list[Sentence]) -> Iterator[Sentence]:
-            return (each for each in some if each.key not in used and draft_id(each) not in ids)
+        def is_unused(sentence: Sentence) -> bool:
+            return sentence.key not in used and draft_id(sentence) not in ids
 
-        plain = (self._draft(each, text, asked) for each in unused(ordered))
-        reworded = (self._reworded(each, text, asked) for each in unused(ordered[:_TRIED_FOR_REWORDING]))
+        plain = (self._draft(each, text, asked) for each in filter(is_unused, ordered))
+        rewordings = self.writer.reword(list(sentences.values())) if sentences else ()
+        reworded = (self._labelled(each, written, text, asked) for each, written in rewordings if is_unused(each))
         while True:
-            is_for_meaning = Random(self._hash(f"{document.id} {len(used)}")).random() < _REWORDED_SHARE
+            # Few documents can be reworded, so each is tried. The app may miss such a question, so the next is plain.
+            is_for_meaning = len(used) % 2 == 0 and methods[REWORDED] <= _MOST_REWORDED * methods.total()
             query = next(filter(None, chain(reworded, plain) if is_for_meaning else plain), None)
             if not (query and query.generated):
                 return
             used.add(query.generated.sentence)
+            methods[query.generated.method] += 1
             yield query
 
     def _draft(self, sentence: Sentence, document_text: str, asked: set[str]) -> GoldQuery | None:
@@ -112,9 +116,8 @@ class Drafter:
         quote = quote_for(sentence, written.question, self.search, document_text) or quote
         return self._query(sentence, written, quote) if quote else None
 
-    def _reworded(self, sentence: Sentence, document_text: str, asked: set[str]) -> GoldQuery | None:
-        written = self.writer.reword(sentence)
-        if written is None or question_key(written.question) in asked:
+    def _labelled(self, sentence: Sentence, written: Written, document_text: str, asked: set[str]) -> GoldQuery | None:
+        if question_key(written.question) in asked:
             return None
         quote = quote_for(sentence, written.question, self.search, document_text)
         return self._query(sentence, written, quote) if quote else None

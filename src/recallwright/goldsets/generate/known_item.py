@@ -5,23 +5,24 @@ losing it is a firm loss.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from math import log
 from random import Random
 
 from recallwright.goldsets.generate import phrases
 from recallwright.goldsets.generate.phrases import Words, meaningful
-from recallwright.goldsets.generate.rewording import with_other_forms, with_synonyms
+from recallwright.goldsets.generate.rewording import Reworder
 from recallwright.goldsets.generate.sentences import NOT_TYPED, Sentence, is_question, words_of
-from recallwright.goldsets.generate.writer import Rejected, Written
+from recallwright.goldsets.generate.writer import REWORDED, Rejected, Written
 from recallwright.goldsets.word_search import WordSearch
 
 _MOST_WORDS = 20
 _MOST_WORDS_OF_A_QUESTION = 14
 _PHRASE_SIZES, _TOPIC_SIZES, _SUBJECT_SIZES = (5, 4, 3), (4, 3, 2), (3, 2, 1)
 """How many words with meaning each may have, best first."""
-_REWORDED_SIZES, _MOST_TRIED = (3, 2), 12
+_MOST_SENTENCES = 100
+"""How many of a document's sentences are looked through for a search that can be reworded."""
 _TOPIC_SHARE = 0.35
 _UNSPACED_LENGTHS = range(6, 61)
 _COUNTED_PASSAGES = 1_000
@@ -32,10 +33,9 @@ class KnownItemWriter:
     def __init__(self, search: WordSearch) -> None:
         self._search = search
         self._rarity = cache(lambda word: log(_COUNTED_PASSAGES / (search.count([word], _COUNTED_PASSAGES) or 1)))
+        self._subject = cache(self._subject_of)
 
     def write(self, sentence: Sentence, random: Random) -> Written | Rejected:
-        if question := self._in_other_words(sentence):
-            return Written(question, "reworded")
         if question := self._heading(sentence):
             return Written(question, "heading")
         is_unspaced = phrases.is_unspaced(sentence.text)
@@ -43,17 +43,17 @@ class KnownItemWriter:
         fitting = (each for each in candidates if self._fits_no_other(sentence, _searched(each.question)))
         return next(fitting, Rejected("no few words single out the passage"))
 
-    def reword(self, sentence: Sentence) -> Written | None:
-        question = self._in_other_words(sentence) or with_other_forms(sentence, self._subject(sentence), self._search)
-        return Written(question, "reworded") if question else None
+    def reword(self, sentences: Sequence[Sentence]) -> Iterator[tuple[Sentence, Written]]:
+        asked = {each: sentence for sentence in sentences[:_MOST_SENTENCES] for each in self._searches(sentence)}
+        for question, reworded in Reworder(sentences[0].document, self._search, self._rarity).rewordings(asked):
+            yield asked[question], Written(reworded, REWORDED)
 
-    def _in_other_words(self, sentence: Sentence) -> str | None:
-        """Rewords a search that names the document's subject. A subject of one word is lost once it is replaced."""
-        sizes = _REWORDED_SIZES if len(meaningful(self._subject(sentence))) > 1 else ()
-        found = [phrase for size in sizes for phrase in phrases.phrases_of(sentence.text, size)]
-        wordings = [self._heading(sentence), *(self._with_subject(sentence, each) for each in found[:_MOST_TRIED])]
-        swapped = (with_synonyms(each, sentence.document.id, self._search) for each in dict.fromkeys(wordings) if each)
-        return next(filter(None, swapped), None)
+    def _searches(self, sentence: Sentence) -> Iterator[str]:
+        yield from filter(None, [self._heading(sentence)])
+        for size in _PHRASE_SIZES[:-1]:
+            yield from map(" ".join, phrases.phrases_of(sentence.text, size))
+        for size in _TOPIC_SIZES if self._subject(sentence.title) else ():
+            yield from (self._with_subject(sentence, each) for each in phrases.phrases_of(sentence.text, size))
 
     def _fits_no_other(self, sentence: Sentence, words: Words) -> bool:
         return set(self._search.documents_with(words, 2)) <= {sentence.document.id}
@@ -92,11 +92,11 @@ class KnownItemWriter:
         found = next(filter(None, (phrases.phrases_of(text, size) for size in sizes)), [])
         return sorted(found, key=lambda phrase: -sum(map(self._rarity, meaningful(phrase))))[:1]
 
-    def _subject(self, sentence: Sentence) -> Words:
-        return next(iter(self._rarest(_without_number(sentence.title), _SUBJECT_SIZES)), [])
+    def _subject_of(self, title: str) -> Words:
+        return next(iter(self._rarest(_without_number(title), _SUBJECT_SIZES)), [])
 
     def _with_subject(self, sentence: Sentence, phrase: Words) -> str:
-        subject = self._subject(sentence)
+        subject = self._subject(sentence.title)
         is_said = {word.casefold() for word in meaningful(subject)} <= {word.casefold() for word in phrase}
         return " ".join(phrase) if is_said else f"{' '.join(subject)}: {' '.join(phrase)}"
 

@@ -53,8 +53,9 @@ class ModelWriter:
         self._rejected_in_a_row = [*self._rejected_in_a_row, outcome.reason] if isinstance(outcome, Rejected) else []
         return outcome
 
-    def reword(self, sentence: Sentence) -> None:
+    def reword(self, sentences: Sequence[Sentence]) -> tuple[()]:
         """Has nothing to add, since the model is always asked for words of its own."""
+        return ()
 
     def _messages(self, sentence: Sentence, random: Random) -> list[dict[str, str]]:
         rules = self._rules

@@ -72,22 +72,29 @@ def choose_style(
     """Chooses labels that the app can satisfy, going by the flags and the set's labels. Also says what it chose."""
     if parts == "quote" and pattern:
         raise RecallwrightError("--label quote leaves the document out, so --names has no use. Give one of them.")
-    names = _document_names(queries)
     has_quote = fields.text if parts is None else parts != "document"
     if parts == "quote" or (has_quote and not (fields.document or pattern or parts)):
         why = "" if parts else ", since the hits name no document"
         return LabelStyle((), "quote"), f"Each label is a quote alone{why}."
-    patterns = (_checked(pattern),) if pattern else patterns_for(names, documents)
-    if not patterns and has_quote and not parts and (names or any(query.generated for query in queries)):
-        why = f"no document here goes by a name such as {names[0]}" if names else "the set's others are"
-        return LabelStyle((), "quote"), f"Each label is a quote alone, since {why}. To name documents, pass --names."
-    if not patterns and names and not has_quote:
+    patterns = (_checked(pattern),) if pattern else patterns_for(_document_names(queries), documents)
+    if not patterns and (alone := _without_a_pattern(queries, has_quote, is_chosen=bool(parts))):
+        return LabelStyle((), "quote"), alone
+    style = LabelStyle(patterns or ("{id}",), "both" if has_quote else "document" if fields.document else "name")
+    return style, _explained(style, is_chosen=bool(parts), is_guess=not patterns)
+
+
+def _without_a_pattern(queries: Sequence[GoldQuery], has_quote: bool, is_chosen: bool) -> str | None:
+    """Says why the labels are quotes alone, or returns None if nothing speaks against naming documents by their ids."""
+    names = _document_names(queries)
+    if names and not has_quote:
         raise RecallwrightError(
             f"No label could match: the hits have names such as {names[0]}, which fit no document here, and no text "
             "to quote. Set capture.text, or say how the app names a document, as with --names 'docs/{path}'."
         )
-    style = LabelStyle(patterns or ("{id}",), "both" if has_quote else "document" if fields.document else "name")
-    return style, _explained(style, is_chosen=bool(parts), is_guess=not patterns)
+    if is_chosen or not has_quote or not (names or any(query.generated for query in queries)):
+        return None
+    why = f"no document here goes by a name such as {names[0]}" if names else "the set's others are"
+    return f"Each label is a quote alone, since {why}. To name documents, pass --names."
 
 
 def _document_names(queries: Sequence[GoldQuery]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 
 from recallwright.goldsets.generate.sentences import NOT_TYPED, UNSPACED, words_of
@@ -46,7 +46,8 @@ def unspaced_clauses(text: str) -> list[str]:
     return [clause.strip() for clause in _UNSPACED_CLAUSE_END.split(text) if not NOT_TYPED.search(clause)]
 
 
-def clauses_of(text: str) -> list[list[str]]:
+@lru_cache(maxsize=64)
+def clauses_of(text: str) -> Sequence[Words]:
     """Lists the words of each clause. A piece of code ends a clause, and is left out."""
     typed = " ".join("," if NOT_TYPED.search(part) or len(part) > _LONGEST_WORD else part for part in text.split())
     clauses = ([word.strip(_AROUND_A_WORD) for word in clause.split()] for clause in _CLAUSE_END.split(typed))

@@ -1,10 +1,13 @@
 """Declares what writes the question for a sentence."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from random import Random
 from typing import Protocol
 
 from recallwright.goldsets.generate.sentences import Sentence
+
+REWORDED = "reworded"
 
 
 @dataclass(frozen=True)
@@ -22,5 +25,5 @@ class QuestionWriter(Protocol):
     def write(self, sentence: Sentence, random: Random) -> Written | Rejected:
         """Writes a question that the sentence answers. All chance comes from `random`."""
 
-    def reword(self, sentence: Sentence) -> Written | None:
-        """Writes a question that only a search by meaning finds, if the sentence lends itself to one."""
+    def reword(self, sentences: Sequence[Sentence]) -> Iterable[tuple[Sentence, Written]]:
+        """Writes questions that only a search by meaning finds, for those of a document's sentences that allow one."""
