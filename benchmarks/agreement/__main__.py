@@ -13,28 +13,21 @@ from random import Random
 from statistics import mean
 from tempfile import TemporaryDirectory
 
-from benchmarks.harness import add_data_flag
+from benchmarks.harness import add_data_flag, public_file, stop
 from recallwright.core.gold import GoldQuery
 from recallwright.core.labels import rank_of
 from recallwright.core.metrics import recall
 from recallwright.goldsets.file import load_queries
 
-from . import faqs
-from .corpora import Corpus, faq, help_centre, scifact, xquad
+from .corpora import CORPORA, Corpus, faq
+from .faqs import FAQS
 from .judging import first_baseline, judged
 from .retrievers import Retriever, Settings, changes, healthy
 
 HARMFUL_FALL = 0.01
 MOST_FALSE_ALARMS = 0.25
 QUERIES = 100
-CORPORA: dict[str, Callable[[argparse.Namespace], Corpus]] = {
-    "xquad": lambda options: xquad(options.data),
-    "scifact": lambda options: scifact(options.data),
-    "help-centre": lambda _: help_centre(),
-    "python-faq": lambda options: faq(faqs.PYTHON, options.share),
-    "perl-faq": lambda options: faq(faqs.PERL, options.share),
-    "debian-faq": lambda options: faq(faqs.DEBIAN, options.share),
-}
+_NEEDED = {"xquad": "xquad/xquad.en.json", "scifact": "scifact/corpus.jsonl"}
 
 
 @dataclass(frozen=True)
@@ -55,6 +48,16 @@ class Row:
 def mean_recall(queries: Sequence[GoldQuery], retriever: Retriever, settings: Settings) -> float:
     asked = ((query, retriever.search(query.query, settings)) for query in queries)
     return mean(recall([rank_of(label, hits) for label in query.must_retrieve], query.k) for query, hits in asked)
+
+
+def load(name: str, data: Path, share: Path) -> Corpus:
+    if source := FAQS.get(name):
+        if not any(share.glob(source.files)):
+            stop(f"{share / source.files} does not exist. Install Debian's {source.package}, or pass --share.")
+        return faq(source, share)
+    if name in _NEEDED:
+        public_file(data, _NEEDED[name])
+    return CORPORA[name](data)
 
 
 def generated_sets(corpus: Corpus, seeds: Sequence[int]) -> Iterator[list[GoldQuery]]:
@@ -107,11 +110,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_data_flag(parser)
     parser.add_argument("--share", type=Path, default=Path("/usr/share"), help="where Debian's packages put the FAQs")
-    parser.add_argument("--corpora", nargs="+", choices=CORPORA, default=list(CORPORA))
+    parser.add_argument("--corpora", nargs="+", choices=[*CORPORA, *FAQS], default=[*CORPORA, *FAQS])
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     options = parser.parse_args()
     met = []
-    for corpus in [CORPORA[name](options) for name in options.corpora]:
+    for corpus in [load(name, options.data, options.share) for name in options.corpora]:
         rows = measure(corpus, options.seeds)
         met.append(report("Generated queries", rows, lambda row: row.red))
         report("Real questions", rows, lambda row: row.sample_red)

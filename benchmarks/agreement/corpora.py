@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
-from benchmarks.harness import public_file, stop
 from recallwright.core.gold import GoldQuery
 from recallwright.core.labels import Target
 from recallwright.demo.corpus import Vector, load_corpus
@@ -50,7 +49,7 @@ class Corpus:
 def xquad(data: Path) -> Corpus:
     """Labels each question with its article and its answer."""
     articles, questions = [], []
-    for number, article in enumerate(json.loads(public_file(data, "xquad/xquad.en.json").read_bytes())["data"]):
+    for number, article in enumerate(json.loads((data / "xquad/xquad.en.json").read_bytes())["data"]):
         name, paragraphs = f"article-{number}", article["paragraphs"]
         text = "\n\n".join(" ".join(each["context"].split()) for each in paragraphs)
         articles.append(Article(name, article["title"].replace("_", " "), text))
@@ -62,7 +61,7 @@ def xquad(data: Path) -> Corpus:
 
 def scifact(data: Path) -> Corpus:
     """Keeps every abstract that a question needs, and fills up with a seeded sample of the others."""
-    folder = public_file(data, "scifact/corpus.jsonl").parent
+    folder = data / "scifact"
     relevant: dict[str, list[Target]] = {}
     for line in (folder / "qrels/test.tsv").read_text(encoding="utf-8").splitlines()[1:]:
         question, document, _ = line.split("\t")
@@ -81,7 +80,7 @@ def scifact(data: Path) -> Corpus:
     return Corpus("SciFact", articles, questions, (WHOLE, 150, 60), corpus.supplied_vectors)
 
 
-def help_centre() -> Corpus:
+def help_centre(_data: Path) -> Corpus:
     """Takes the reference app's articles, with the queries that are one question. Personas play no part."""
     articles = [
         Article(each.id, each.title, each.body) for each in load_corpus(ROOT / "fixtures/help-centre").documents
@@ -96,11 +95,12 @@ def help_centre() -> Corpus:
 
 def faq(source: Faq, share: Path) -> Corpus:
     entries = list(source.entries(share))
-    if not entries:
-        stop(f"{share / source.files} does not exist. Install Debian's {source.package}, or pass --share.")
     articles = [Article(f"answer-{number}", "", answer) for number, (_, answer) in enumerate(entries)]
     questions = [
         GoldQuery(id=article.id, query=question, must_retrieve=(Target(document=article.id),))
         for article, (question, _) in zip(articles, entries, strict=True)
     ]
     return Corpus(source.name, articles, questions, (100, 50, WHOLE), {})
+
+
+CORPORA = {"xquad": xquad, "scifact": scifact, "help-centre": help_centre}

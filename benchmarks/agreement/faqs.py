@@ -40,24 +40,25 @@ class Faq:
         return "\n\n".join(" ".join(each.split()) for each in paragraphs)
 
 
-PYTHON = Faq(
+_PYTHON = Faq(
     "Python FAQ",
     "python3.11-doc",
     "doc/python3.11/html/_sources/faq/*.rst.txt",
     r"^(\S.*)\n[-=]{4,}$",
     ((r"^\.\. .*", ""), (r":[\w:]+:`~?|``?_?", ""), (r" ?<[^<>\s]+>", ""), (r"::$", ":")),
 )
-PERL = Faq(
+_PERL = Faq(
     "Perl FAQ",
     "perl-doc",
     "perl/*.*.*/pod/perlfaq[1-9].pod",
     r"^=head[12] (.+)",
     ((r"X<[^<>]*>|^=.*|^\(contributed by .*", ""), *[(r"[A-Z]<< (.+?) >>|[A-Z]<([^<>]*)>", r"\1\2")] * 2),
 )
-DEBIAN = Faq(
+_DEBIAN = Faq(
     "Debian FAQ",
     "debian-faq",
     "doc/debian/FAQ/debian-faq.en.txt.gz",
     r"^(?:Chapter\s)?\d+\.[\d.]*\s(.+(?:\n\S.*)*)",
     ((r"^ +(?:\* )?|^-{4,}$", ""), (r"\s*\(https?:[^()]*\)", "")),
 )
+FAQS = {"python-faq": _PYTHON, "perl-faq": _PERL, "debian-faq": _DEBIAN}
