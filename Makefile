@@ -12,6 +12,8 @@ test: export OMP_WAIT_POLICY = passive
 test: export OPENBLAS_NUM_THREADS = 1
 # Without cached bytecode, each of the many processes that the tests start compiles its imports again.
 unexport PYTHONDONTWRITEBYTECODE
+# The same goes for Playwright's driver, which runs on Node.js.
+test: export NODE_COMPILE_CACHE = $(CURDIR)/.venv/node-cache
 
 .PHONY: demo test lint live floors schemas constraints browser tools
 
@@ -21,9 +23,10 @@ demo: .venv/demo-installed
 
 # Lint starts as soon as it can, and its output follows that of the tests. Either can fail the target.
 test:
-	@$(MAKE) --no-print-directory --jobs 2 .venv/dev-installed tools
-	@$(MAKE) --no-print-directory lint >.venv/lint.log 2>&1 & lint=$$!; \
-	$(MAKE) --no-print-directory --jobs 2 browser .venv/compiled && \
+	@$(MAKE) --no-print-directory tools & tools=$$!; \
+	$(MAKE) --no-print-directory .venv/dev-installed || { wait; exit 2; }; \
+	$(MAKE) --no-print-directory lint >.venv/lint.log 2>&1 & lint=$$!; \
+	$(MAKE) --no-print-directory --jobs 2 browser .venv/compiled && wait $$tools && \
 	$(BIN)/pytest -n $(WORKERS) --dist worksteal -rsfE $(ARGS); tests=$$?; \
 	wait $$lint; lint=$$?; cat .venv/lint.log; test $$tests = 0 && test $$lint = 0
 
@@ -69,7 +72,7 @@ $(BIN)/uv: | $(BIN)/python
 	@touch $@
 
 browser: .venv/dev-installed
-	$(BIN)/recallwright browser
+	$(BIN)/recallwright browser --headless
 
 # Without these the tests that need them are skipped, loudly. Where CI is set, they fail instead.
 tools:

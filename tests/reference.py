@@ -67,7 +67,7 @@ def traced_reference_app(*flags):
 def signed_in(url):
     """Gives `personas` settings that carry a session, so that nobody has to log in through a browser."""
     personas = {}
-    with httpx.Client(base_url=url, trust_env=False, timeout=60) as client:
+    with httpx.Client(base_url=url, trust_env=False, verify=False, timeout=60) as client:
         for name in ("acme", "globex"):
             form = {"username": name, "password": f"{name}-demo-password"}
             [(key, value)] = client.post("/login", data=form).cookies.items()

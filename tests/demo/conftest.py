@@ -37,6 +37,6 @@ def start_app(start_reference):
 
         def start(*flags):
             url = start_reference(*flags)
-            return stack.enter_context(httpx.Client(base_url=url, trust_env=False, timeout=60))
+            return stack.enter_context(httpx.Client(base_url=url, trust_env=False, verify=False, timeout=60))
 
         yield start

@@ -68,7 +68,7 @@ class ApiAsker:
 
 @contextmanager
 def open_api_asker(url):
-    with httpx.Client(base_url=url, trust_env=False, timeout=60) as client:
+    with httpx.Client(base_url=url, trust_env=False, verify=False, timeout=60) as client:
         yield ApiAsker(client)
 
 
@@ -174,7 +174,7 @@ def connect():
             address, token = link.split("#token=")
             headers = {"X-Recallwright-Token": token}
             return stack.enter_context(
-                httpx.Client(base_url=f"{address}api/", headers=headers, trust_env=False, timeout=60)
+                httpx.Client(base_url=f"{address}api/", headers=headers, trust_env=False, verify=False, timeout=60)
             )
 
         yield client

@@ -16,8 +16,9 @@ from recallwright.core.errors import RecallwrightError
 _SECONDS_PER_COMMAND = 600
 
 
-def ensure_chromium(say: Callable[[str], None]) -> str:
-    for commands in [[], *_ways_to_install()]:
+def ensure_chromium(say: Callable[[str], None], headless: bool) -> str:
+    """Gives the browser that the gate will use. Unless `headless`, there is also one that can show a window."""
+    for commands in [[], *_ways_to_install(headless)]:
         for command in commands:
             say(f"Running: {' '.join(command)}")
             try:
@@ -26,6 +27,7 @@ def ensure_chromium(say: Callable[[str], None]) -> str:
                 break
         try:
             with sync_playwright() as playwright:
+                find_chromium(playwright, headless=headless)
                 return find_chromium(playwright) or playwright.chromium.executable_path
         except RecallwrightError:
             if os.environ.get(SETTING):
@@ -33,13 +35,11 @@ def ensure_chromium(say: Callable[[str], None]) -> str:
     raise RecallwrightError(f"no browser could be installed. Install Chromium or Chrome yourself, or set {SETTING}.")
 
 
-def _ways_to_install() -> Iterator[list[list[str]]]:
+def _ways_to_install(headless: bool) -> Iterator[list[list[str]]]:
     # Debian's package brings its own libraries, and comes from a mirror that the machine can already reach.
     if Path("/etc/debian_version").exists() and platform.freedesktop_os_release()["ID"] == "debian":
         apt = [*([] if os.geteuid() == 0 else ["sudo"]), "apt-get", "-qq"]
-        yield [
-            [*apt, "update"],
-            [*apt, "install", "-y", "--no-install-recommends", "chromium", "chromium-headless-shell"],
-        ]
+        packages = ["chromium-headless-shell", *([] if headless else ["chromium"])]
+        yield [[*apt, "update"], [*apt, "install", "-y", "--no-install-recommends", *packages]]
     libraries = ["--with-deps"] if shutil.which("apt-get") else []
     yield [[sys.executable, "-m", "playwright", "install", *libraries, "chromium"]]

@@ -72,8 +72,10 @@ def record(config_file: ConfigFile = DEFAULT_CONFIG, profile: Profile = None, ba
     typer.echo(f"Recorded {what} in {display_path(prober.file)}. Commit it; every run now compares the app with it.")
 
 
-def browser() -> None:
+def browser(
+    headless: Annotated[bool, typer.Option("--headless", help="Do without a window, as in CI. It is quicker.")] = False,
+) -> None:
     """Find a Chromium, and install one if there is none."""
     from recallwright.app.chromium_install import ensure_chromium
 
-    typer.echo(f"Browser: {ensure_chromium(typer.echo)}")
+    typer.echo(f"Browser: {ensure_chromium(typer.echo, headless)}")

@@ -72,6 +72,7 @@ class Retriever:
         self._encoder = encoder
         self._dense = DenseIndex(chunks, pipeline.graph, pipeline.seed)
         self._lexical = LexicalIndex(chunks, pipeline.term_pattern)
+        self._norms = [np.linalg.norm(chunk.vector) for chunk in chunks]
         self._tenants = np.array([chunk.tenant for chunk in chunks])
         self._current: Mask = np.array([not chunk.superseded for chunk in chunks])
 
@@ -95,7 +96,7 @@ class Retriever:
         dense = self._dense.search(vector, visible, depth)
         lexical = self._lexical.search(query, visible, depth)
         rankings = {"dense": [dense], "lexical": [lexical], "hybrid": [dense, lexical]}[self.pipeline.mode]
-        hits = {position: _hit(self.chunks[position], vector) for position in dense + lexical}
+        hits = self._hits({*dense, *lexical}, vector)
 
         pool = [hits[position] for position in dict.fromkeys(p for ranking in rankings for p in ranking)]
         top_score = max((hit.score for hit in pool), default=None)
@@ -113,6 +114,11 @@ class Retriever:
             lexical=[hits[position] for position in lexical[:STAGE_DEPTH]],
         )
         return Search(query, top_score, Retrieval(chunks=ranked, stages=stages))
+
+    def _hits(self, positions: set[int], query: Vector) -> dict[int, Hit]:
+        norm = np.linalg.norm(query)
+        cosines = {at: float(self.chunks[at].vector @ query / (self._norms[at] * norm)) for at in positions}
+        return {at: _hit(self.chunks[at], cosine) for at, cosine in cosines.items()}
 
 
 def standalone(question: str, history: Sequence[str]) -> str:
@@ -148,6 +154,5 @@ def pack(hits: list[Hit], budget: int | None) -> list[Hit]:
     return packed
 
 
-def _hit(chunk: Chunk, query: Vector) -> Hit:
-    cosine = float(chunk.vector @ query / (np.linalg.norm(chunk.vector) * np.linalg.norm(query)))
+def _hit(chunk: Chunk, cosine: float) -> Hit:
     return Hit(chunk.id, chunk.document, chunk.title, chunk.text, round(cosine, 6), chunk.tenant, chunk.embedding_model)

@@ -47,7 +47,7 @@ def sink():
     sink, address = Sink(), f"127.0.0.1:{free_port()}"
     with (
         serving(receiver.Receiver(sink), [address], "capture.traces"),
-        httpx.Client(base_url=f"http://{address}", trust_env=False) as client,
+        httpx.Client(base_url=f"http://{address}", trust_env=False, verify=False) as client,
     ):
         sink.url, sink.post = f"http://{address}", client.post
         yield sink
@@ -123,7 +123,7 @@ def test_a_busy_port_is_named():
 
 def test_the_port_is_free_again_although_an_exporter_kept_its_connection():
     address = f"127.0.0.1:{free_port()}"
-    with httpx.Client(trust_env=False) as client:
+    with httpx.Client(trust_env=False, verify=False) as client:
         for _ in range(2):
             with listen_on(address):
                 assert client.post(f"http://{address}/v1/traces", headers=PROTOBUF).status_code == 200

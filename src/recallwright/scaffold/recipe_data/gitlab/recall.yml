@@ -10,7 +10,7 @@
   image: python:3.12
   before_script:
     - python -m pip install --requirement .gitlab/recall-requirements.txt
-    - recallwright browser
+    - recallwright browser --headless
   artifacts:
     when: always
     expire_in: 14 days
@@ -57,7 +57,7 @@ recall-nightly:
     - git fetch --depth 1 origin "$CI_DEFAULT_BRANCH"
     - git checkout FETCH_HEAD
     - python -m pip install --requirement .gitlab/recall-requirements.txt
-    - recallwright browser
+    - recallwright browser --headless
   script:
     - recallwright run --no-cache "--profile=${RECALL_LIVE_PROFILE:?Give the schedule this variable.}"
   after_script:

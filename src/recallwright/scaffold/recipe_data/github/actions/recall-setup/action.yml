@@ -22,5 +22,5 @@ runs:
       env:
         REQUIREMENTS: ${{ inputs.requirements }}
     - if: inputs.browser == 'true'
-      run: recallwright browser
+      run: recallwright browser --headless
       shell: bash
