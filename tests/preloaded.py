@@ -36,4 +36,5 @@ once.build_the_models()
 once.read_the_certificates()
 # pytest collects garbage several times as it ends, which would otherwise walk, and so copy, all that is preloaded.
 gc.freeze()
+gc.set_threshold(50_000)
 gc.enable()

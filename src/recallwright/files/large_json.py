@@ -52,5 +52,6 @@ def _value(events: Iterator[tuple[str, Any]], event: str, value: Any, item: type
             if key in value:
                 raise ValueError(key)
             event, inner = next(events)
-            value[key] = _value(events, event, inner, item if key == "queries" else None)
+            # Most values are plain, and only an opening bracket or a null comes without one.
+            value[key] = _value(events, event, inner, item if key == "queries" else None) if inner is None else inner
     return value
