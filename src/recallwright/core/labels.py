@@ -3,6 +3,7 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
@@ -115,6 +116,7 @@ def fields_needed(label: Label) -> set[str]:
     return {field for each in targets for field in ("document", "text", "page") if getattr(each, field) is not None}
 
 
+@lru_cache(maxsize=4_096)
 def canonical(name: str) -> str:
     """Spells a name so that canonically equal Unicode is equal: macOS stores the ü of a file name as u and a mark."""
     return unicodedata.normalize("NFC", without_credentials(name))

@@ -1,7 +1,8 @@
 """Base classes and field types shared by everything that is read from or written to JSON."""
 
+from collections.abc import Mapping
 from datetime import date
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, WithJsonSchema
 from pydantic.alias_generators import to_camel
@@ -25,7 +26,15 @@ class Model(BaseModel):
     )
 
     def model_post_init(self, _context: Any, /) -> None:
-        # Pydantic's set of the fields given is larger than most models' values. Frozen models can share theirs.
+        self._share_fields_set()
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        copy = super().model_copy(update=update, deep=deep)
+        copy._share_fields_set()
+        return copy
+
+    def _share_fields_set(self) -> None:
+        """Pydantic's set of the fields given is larger than most models' values. Frozen models can share theirs."""
         given = self.model_fields_set
         object.__setattr__(self, "__pydantic_fields_set__", _FIELD_SETS.setdefault(frozenset(given), given))
 
