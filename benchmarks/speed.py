@@ -19,8 +19,8 @@ from pathlib import Path
 import psutil
 
 import recallwright
-from benchmarks.stub_spans import exporting
 from tests.stub.app import StubApp, config_for, gold_for, serving
+from tests.stub.spans import exporting
 
 HERE = Path(__file__).parent
 RUN = [sys.executable, "-m", "recallwright", "run"]

@@ -270,7 +270,8 @@ class Pool(Asker):
         """Lanes share the wait for the app, but not the processor. Once that is full, sending only takes longer."""
         if self._pace.is_fixed or not self._replies:
             return self._pace.is_fixed
-        reply = fmean(self._replies)
+        # A page's clock is coarse, and may give a reply no time at all.
+        reply = max(fmean(self._replies), 0.001)
         best, now = reply + self._least_driving, reply + fmean(self._driving or [0])
         saving = questions * best / (lanes * (lanes + 1))
         # The other lanes go on asking while one opens, so that it costs only part of its time.
@@ -315,8 +316,10 @@ class Pool(Asker):
 
     def _answered(self, asking: _Asking, retrieval: Retrieval) -> None:
         question, sent, now = asking.job.question, asking.sent or asking.began, monotonic()
-        # The page's own clock leaves out the time spent on other lanes, but it stops at the hits.
-        latency = None if question.wants_answer else retrieval.latency_ms
+        # The page's own clock leaves out the time spent on other lanes, but it stops at the hits. A trace or a prompt
+        # times only a part of the reply.
+        capture = self._config.settings.capture
+        latency = None if question.wants_answer or capture.traces or capture.prompts else retrieval.latency_ms
         if not asking.witness:
             seconds = now - sent if latency is None else latency / 1000
             in_flight = sum(each.sent is not None for each in self._in_progress)
