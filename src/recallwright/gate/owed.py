@@ -81,6 +81,8 @@ def settle(gaps: Sequence[Gap], policy: Policy, unprovided: Collection[str]) -> 
 
 def has_text(result: QueryResult) -> bool:
     """Says whether the hits have text, and those of each label too. An id alone gives the model nothing to read."""
+    if all((hit.text or "").strip() for hit in result.hits):
+        return bool(result.hits)
     groups = (
         [hit for hit in result.hits if any(names(option, hit) for option in options_of(label))]
         for label in result.gold.must_retrieve
