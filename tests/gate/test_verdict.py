@@ -117,7 +117,7 @@ def test_the_tolerance_can_be_set_and_a_likely_slip_is_called_out():
     assert "One point is 0.01" in said(gate(*many(20, 1), baseline=old, policy={"tolerance": 1}), "settings")
 
 
-@pytest.mark.parametrize("member", [{"persona": "acme"}, {"tags": ["billing"]}])
+@pytest.mark.parametrize("member", [{"persona": "acme"}, {"tags": ["billing"]}, {"generated": {"method": "reworded"}}])
 @pytest.mark.parametrize(
     ("size", "lost", "policy", "fails"),
     [

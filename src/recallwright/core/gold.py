@@ -18,6 +18,8 @@ DEFAULT_K = 5
 DEFAULT_FLOOR = 1.0
 GENERATED = "generated"
 """The tag of a query that `gold generate` drafted, and nobody has reviewed."""
+REWORDED = "reworded"
+"""The kind of draft that only a search by meaning finds."""
 PLACEHOLDER_NOTE = (
     "Written by `recallwright init`. The label is only the app's top hit: check it before you freeze this query."
 )
@@ -204,8 +206,10 @@ class GoldQuery(Model):
 
     @property
     def slices(self) -> list[str]:
+        """Reworded drafts are a slice, or what the others gain from a change towards words would hide their loss."""
         by_tag = [f"tag:{tag}" for tag in dict.fromkeys(self.tags)]
-        return by_tag + ([f"persona:{self.persona}"] if self.persona else [])
+        by_kind = [f"kind:{REWORDED}"] if self.generated and self.generated.method == REWORDED else []
+        return by_tag + by_kind + ([f"persona:{self.persona}"] if self.persona else [])
 
 
 class QueuedQuestion(Model):

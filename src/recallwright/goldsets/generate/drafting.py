@@ -10,13 +10,13 @@ from itertools import chain
 from random import Random
 
 from recallwright.core.documents import SourceDocument
-from recallwright.core.gold import GENERATED, Generated, GoldQuery
+from recallwright.core.gold import GENERATED, REWORDED, Generated, GoldQuery
 from recallwright.core.quotes import normalise
 from recallwright.goldsets.edit import asked_by, question_key
 from recallwright.goldsets.generate.naming import LabelStyle
 from recallwright.goldsets.generate.quoting import quote_for
 from recallwright.goldsets.generate.sentences import Sentence, sentences_of
-from recallwright.goldsets.generate.writer import REWORDED, QuestionWriter, Rejected, Written
+from recallwright.goldsets.generate.writer import QuestionWriter, Rejected, Written
 from recallwright.goldsets.word_search import WordSearch
 
 # Only the documents that are picked stay in memory. Most are spares, for those that yield no query.

@@ -10,11 +10,12 @@ from functools import cache
 from math import log
 from random import Random
 
+from recallwright.core.gold import REWORDED
 from recallwright.goldsets.generate import phrases
 from recallwright.goldsets.generate.phrases import Words, meaningful
 from recallwright.goldsets.generate.rewording import Reworder
 from recallwright.goldsets.generate.sentences import NOT_TYPED, Sentence, is_question, words_of
-from recallwright.goldsets.generate.writer import REWORDED, Rejected, Written
+from recallwright.goldsets.generate.writer import Rejected, Written
 from recallwright.goldsets.word_search import WordSearch
 
 _MOST_WORDS = 20

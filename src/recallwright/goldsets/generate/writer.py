@@ -7,8 +7,6 @@ from typing import Protocol
 
 from recallwright.goldsets.generate.sentences import Sentence
 
-REWORDED = "reworded"
-
 
 @dataclass(frozen=True)
 class Written:
