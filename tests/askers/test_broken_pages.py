@@ -77,12 +77,24 @@ def quick_retyping(monkeypatch):
         ("hydrateAt=click", "#send"),
         ("hydrateAt=input&disabled", "#send"),
         ("hydrateAt=mousedown", "#send"),
+        ("hydrateAt=mousedown&transport=socket", "#send"),
+        ("greets", "#send"),
         ("hydrateAt=input", None),
     ],
-    ids=["after the click", "with Send disabled", "just before the click", "just before Enter"],
+    ids=[
+        "after the click",
+        "with Send disabled",
+        "just before the click",
+        "on a socket",
+        "greeting",
+        "just before Enter",
+    ],
 )
 def test_a_page_that_hydrates_late_is_typed_into_again(drive, stub, page, send):
-    assert drive(page, chat={"send": send, "newChat": None}).ask("one a").hits[0].id == best_hit("one a")
+    driver = drive(
+        page, chat={"send": send, "newChat": None}, capture={"done": "@.type == 'done'"} if "socket" in page else {}
+    )
+    assert driver.ask("one a").hits[0].id == best_hit("one a")
     assert stub.queries == ["one a"]
 
 

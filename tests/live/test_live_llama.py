@@ -42,9 +42,10 @@ def test_a_real_server_refuses_a_wrong_key_and_writes_the_questions(tmp_path, mo
     command = [llama_server(), "-m", small_model(), "--port", port, "--api-key", KEY, "-c", 2048, "-n", 60, "-t", 1]
     with serving(command, port, tmp_path) as url:
         flags = ("generate", HELP_CENTRE, "--to", path, "--count", 3, "--llm", url, "--model", "smollm2")
-        monkeypatch.setenv("OPENAI_API_KEY", "another-key")
+        flags += ("--key-env", "LLAMA_KEY")
+        monkeypatch.setenv("LLAMA_KEY", "another-key")
         assert "answered 401" in gold(*flags, status=2)
-        monkeypatch.setenv("OPENAI_API_KEY", KEY)
+        monkeypatch.setenv("LLAMA_KEY", KEY)
         print(gold(*flags))
     queries = load_queries([path])
     print(*(query.query for query in queries), sep="\n")

@@ -177,6 +177,9 @@ class StubApp:
     async def _socket(self, request):
         socket = web.WebSocketResponse()
         await socket.prepare(request)
+        if "greet" in request.query:
+            await socket.send_json({"type": "greeting"})
+            return socket
         self._listeners.append(socket.send_str)
         async for message in socket:
             sources = await self._search(request, message.json())

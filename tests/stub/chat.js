@@ -120,7 +120,16 @@ async function ask(event) {
   }
 }
 
+// A greeting moves Send while it comes in, and then empties the box.
+async function greet() {
+  await $("#send").animate({ marginLeft: ["0", "100px"] }, 400).finished;
+  $("#question").value = "";
+  $("#send").disabled = true;
+}
+if (options.has("greets")) $("#question").addEventListener("input", greet, { once: true });
+
 function hydrate() {
+  if (socket && options.has("hydrateAt")) new WebSocket(`${socket.url}?greet`);
   $("#question").value = "";
   $("#question").oninput = () => ($("#send").disabled = false);
   $("#send").onclick = ask;

@@ -17,7 +17,7 @@ from recallwright.core.errors import FatalCaptureError, NoReplyError, Recallwrig
 from recallwright.core.template import fill_selector, fill_text, fill_url, values_of
 from recallwright.files.reading import display_path
 
-_OPTIONAL_MS = 2000
+_OPTIONAL_MS, _FIRST_CLICK_MS = 2000, 1000
 _SECONDS_BETWEEN_LOOKS, _LOOKS_PER_TYPING = 0.025, 20
 
 
@@ -78,15 +78,26 @@ def click_send(box: Locator, send: Locator, selector: str, text: str, timeout_ms
     deadline = monotonic() + timeout_ms / 1000
     with acting("chat.send", selector):
         for looks in count(1):
-            if send.is_enabled():
-                break
+            if send.is_enabled() and _click_unless_disabled(send, timeout_ms):
+                return
             if monotonic() > deadline:
                 raise PageError(f"chat.send {selector} stays disabled after typing. Mend the page or the selector.")
             pause(box.page, _SECONDS_BETWEEN_LOOKS)
             if looks % _LOOKS_PER_TYPING == 0:
                 box.clear()
                 box.fill(text)
-        send.click()
+
+
+def _click_unless_disabled(send: Locator, timeout_ms: int) -> bool:
+    """Gives up if the page disables the button while the click waits for it to stand still. It never clicks twice."""
+    try:
+        send.click(timeout=min(timeout_ms, _FIRST_CLICK_MS))
+    except PlaywrightTimeoutError as error:
+        if "performing click action" not in error.message:
+            if not send.is_enabled():
+                return False
+            send.click()
+    return True
 
 
 def filled(step: Step, config: Config, vars: Mapping[str, str]) -> Step | None:

@@ -176,9 +176,13 @@ class Conversation:
     def _follow(self, turn: BaseTurn, submit: Callable[[], None], quick: Submit | None) -> Retrieval:
         """Sends the question, and waits until its turn is complete."""
         text = tidy(turn.question.text)
-        retyping = _Retyping(
-            submit, lambda: bool(turn.exchanges and not self._tracing) or self.tap.may_have_taken(text)
-        )
+
+        def may_be_taken() -> bool:
+            # A channel also carries greetings, so its traffic does not show that the question was sent.
+            has_request = not self._tracing and not all(each.is_channel for each in turn.exchanges)
+            return has_request or self.tap.may_have_taken(text)
+
+        retyping = _Retyping(submit, may_be_taken)
         if quick:
             quick(turn)
             self.errors.is_muted = False

@@ -213,7 +213,7 @@ class Scout:
 
     def _was_missed(self, recording: Recording, question: str) -> bool:
         """Says whether nothing was sent, as when a script takes the page over late. A socket may greet all the same."""
-        is_silent = all(each.is_channel or each.is_polling for each in recording.heard)
+        is_silent = all(each.is_channel for each in recording.heard)
         return not recording.heard or (is_silent and not self.tap.may_have_taken(tidy(question)))
 
     def _is_answered(self, recording: Recording, box: Control, question: str, quiet: float) -> bool:
