@@ -32,7 +32,8 @@ def only(kind):
 def kind(request, monkeypatch):
     if request.param != "qdrant":
         install_large_clients()
-    for module, name in [(chroma, "_PAGE_ROWS"), (lancedb, "_PAGE_ROWS"), (qdrant, "_LOCAL_PAGE_ROWS")]:
+    of_chroma = [(chroma, "_PAGE_ROWS"), (chroma, "_SERVER_PAGE_ROWS")]
+    for module, name in [*of_chroma, (lancedb, "_PAGE_ROWS"), (qdrant, "_LOCAL_PAGE_ROWS")]:
         monkeypatch.setattr(module, name, 4)
     return request.param
 

@@ -21,4 +21,4 @@ def test_the_preset_alone_captures_every_turn(suite, url):
 
 def test_init_recognises_the_page(suite, url):
     assert suite.init(url) == "streamlit"
-    assert suite.read("goldsets/gold.json")["queries"][0]["mustRetrieve"] == ["invoices.txt"]
+    assert suite.read("goldsets/gold.json")["queue"][0]["shouldRetrieve"] == ["invoices.txt"]

@@ -201,6 +201,32 @@ def test_documents_edited_since_the_baseline_do_not_hide_the_fault():
     assert named(explained(after(after(edited, without("elm")), new_ids)))[0] == "missing documents"
 
 
+def test_copies_are_named_where_they_crowd_labels_out_of_a_stage_alone():
+    def asked(copies):
+        for gold, hits in cases():
+            twice = [*hits[:4], replace(hits[1], id="copy")] if copies else hits
+            dense = [*(replace(hits[1], id=f"copy{n}") for n in range(copies)), *hits]
+            yield gold, got(twice, stages={"dense": tuple(dense)})
+
+    policy = {"retrievers": {"dense": {}}}
+    run = diagnose(gate(*asked(5), policy=policy, baseline=baseline_of(*asked(0), policy=policy)))
+    assert (run.metrics.recall, named(run)) == (1, ["duplicates"])
+
+
+@pytest.mark.parametrize("name", ["ingested twice", "a deleted document"])
+def test_a_large_run_is_explained_from_a_sample_as_a_small_one_is(name, monkeypatch):
+    fault, _, causes = FAULTS[name]
+
+    def many(fault):
+        return [
+            (gold.model_copy(update={"id": f"{gold.id}-{n}"}), hits) for n in range(20) for gold, hits in cases(fault)
+        ]
+
+    monkeypatch.setattr("recallwright.triage.comparison._MOST_PAIRS", 7)
+    run = diagnose(gate(*many(fault), policy={"rankSlack": 0}, baseline=baseline_of(*many(same))))
+    assert named(run) == causes
+
+
 def test_garbled_text_is_blamed_only_where_it_is_new():
     assert named(explained(after(garbled, drawn_anew))) == ["a wrong encoding"]
     assert named(explained(after(garbled, drawn_anew), then=garbled)) == ["the reranker"]

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sized
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -42,10 +42,11 @@ def _share(flags: Iterable[object]) -> float:
     return sum(values) / len(values) if values else 0
 
 
-def _among_lost(both: Comparison, count: int, what: str, fact: str) -> Change:
-    """Words a count of lost queries. It is a fact only where it holds for many of them."""
-    text = f"{what}, in {count:,} of {pluralize(len(both.lost), 'lost query')}" if count else ""
-    return Change(text, count / len(both.asked), fact if count >= _MANY * len(both.lost) else "")
+def _among_lost(both: Comparison, count: int, among: Sized, what: str, fact: str) -> Change:
+    """Words a count of the lost queries that were looked at. It is a fact only where it holds for many of them."""
+    text = f"{what}, in {count:,} of {pluralize(len(among), 'lost query')}" if count else ""
+    share = count / max(len(among), 1)
+    return Change(text, share * len(both.lost) / len(both.asked), fact if count >= _MANY * len(among) else "")
 
 
 def _names(both: Comparison) -> Change:
@@ -64,7 +65,7 @@ def _documents_gone(both: Comparison) -> Change | None:
     lists = Counter(name for name, _ in had)
     gone = [name for name, _ in absent.most_common() if churn ** max(lists[name], 1) < _BY_CHANCE]
     what = f"no query returns {join_first(gone, 3)} any more"
-    return _among_lost(both, sum(absent[name] for name in gone), what, "gone") if both.losses else None
+    return _among_lost(both, sum(absent[name] for name in gone), both.lost_pairs, what, "gone") if both.losses else None
 
 
 def _fall(both: Comparison, pair: Pair, at: int) -> set[str]:
@@ -92,7 +93,7 @@ def _falls(both: Comparison) -> Change | None:
 def _documents_new(both: Comparison) -> Change | None:
     new = [[name for name in pair.result.displaced_by if name not in both.known] for pair, _ in both.losses]
     names = join_first([name for name, _ in Counter(name for each in new for name in each).most_common()], 3)
-    return _among_lost(both, sum(map(bool, new)), f"the top k has {names}", "") if new else None
+    return _among_lost(both, sum(map(bool, new)), both.lost_pairs, f"the top k has {names}", "") if new else None
 
 
 def _empty_lists(both: Comparison) -> Change | None:
@@ -138,13 +139,13 @@ def _ids(both: Comparison) -> Change | None:
 def _encoding(both: Comparison) -> Change | None:
     count = sum(each.retrieval.garbled and bool(each.before and not each.before.garbled) for each in both.lost)
     has_text = any(each.retrieval.longest_hit for each in both.lost)
-    return _among_lost(both, count, "the hits have garbled characters", "encoding") if has_text else None
+    return _among_lost(both, count, both.lost, "the hits have garbled characters", "encoding") if has_text else None
 
 
 def _quotes(both: Comparison) -> Change | None:
     nearly = (nearly_quoted(each, label) for each in both.lost for label, rank in lost_labels(each)[:1] if not rank)
     [(how, count)] = Counter(near[0] for near in nearly if near).most_common(1) or [("", 0)]
-    return _among_lost(both, count, f"a hit has the quote but for its {how}", how)
+    return _among_lost(both, count, both.lost, f"a hit has the quote but for its {how}", how)
 
 
 def _copies(both: Comparison) -> Change | None:
@@ -155,8 +156,8 @@ def _copies(both: Comparison) -> Change | None:
         )
         return pair.result.retrieval.unit == "chunks" and any({*each} - {*pair.places.values()} for each in alike)
 
-    count = sum(is_crowded(pair) for pair, _ in both.losses)
-    return _among_lost(both, count, "new hits repeat others", "copies") if both.losses else None
+    pairs = both.lost_pairs
+    return _among_lost(both, sum(map(is_crowded, pairs)), pairs, "new hits repeat others", "copies") if pairs else None
 
 
 def _scores(both: Comparison) -> Change | None:
@@ -201,7 +202,7 @@ def _elsewhere(both: Comparison) -> Change | None:
         return Change() if both.losses else None
     (old, new), is_known = heirs[0], _share(hit.source in both.known for _, hit in heirs) >= _MANY
     what = f"another hit has the label's id or score, as {new.id} ({new.source}) for {old.id} ({old.source})"
-    return _among_lost(both, len(heirs), what, "misattributed" if is_known else "renamed")
+    return _among_lost(both, len(heirs), both.lost_pairs, what, "misattributed" if is_known else "renamed")
 
 
 def _order(both: Comparison) -> Change | None:
@@ -232,7 +233,9 @@ def _index(both: Comparison) -> Change | None:
     if not (faults := [note for note in notes if note.state != "found"]):
         return Change(facts="found") if notes else None
     [(state, count)] = Counter(note.state for note in faults).most_common(1)
-    return _among_lost(both, count, next(it.evidence for it in faults if it.state == state) + ", or the like", state)
+    return _among_lost(
+        both, count, both.lost, next(it.evidence for it in faults if it.state == state) + ", or the like", state
+    )
 
 
 def _kind_of_query(both: Comparison) -> Change | None:
@@ -248,7 +251,7 @@ def _kind_of_query(both: Comparison) -> Change | None:
         # The queries about one document are often of one kind, so they count once.
         count = len({frozenset(map(document_of, each.gold.must_retrieve)) for each in members})
         if len(members) >= _MOST * len(both.lost) and count > 1 and share <= 0.6 and share**count <= 0.1:
-            return _among_lost(both, len(members), f"the question {what}", fact)
+            return _among_lost(both, len(members), both.lost, f"the question {what}", fact)
     return Change()
 
 

@@ -56,9 +56,14 @@ class Comparison:
         return self._paired(self.asked)
 
     @cached_property
+    def lost_pairs(self) -> list[Pair]:
+        """Lists the lost queries that the baseline has, also those that lost a label only in a stage."""
+        return self._paired(self.lost)
+
+    @cached_property
     def losses(self) -> list[tuple[Pair, int]]:
-        """Lists the lost queries that the baseline has, each with the place that its label had."""
-        return [(pair, pair.fallen) for pair in self._paired(self.lost) if pair.fallen is not None]
+        """Lists those whose label fell in the hits, each with the place that it had."""
+        return [(pair, pair.fallen) for pair in self.lost_pairs if pair.fallen is not None]
 
     @cached_property
     def scored(self) -> list[tuple[str, Hit, Hit]]:
