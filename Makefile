@@ -47,10 +47,10 @@ live: .venv/dev-installed browser
 # The oldest versions that pyproject.toml allows, in an environment of their own.
 floors: .venv/dev-installed browser
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .tools/floors
-	$(BIN)/uv pip install --quiet --python .tools/floors --editable . aiohttp hypothesis junitparser psutil \
-		pytest-random-order scipy 'pytest==8.4.*' 'playwright==1.52.*' 'pytest-playwright==0.7.*' 'pytest-xdist==3.6.*' \
-		'numpy==1.26.*'
-	.tools/floors/bin/pytest -n 2 tests/plugin tests/askers tests/gate tests/engine --ignore tests/askers/traces $(ARGS)
+	$(BIN)/uv pip install --quiet --python .tools/floors --editable ".[dev]" 'pytest==8.4.*' 'playwright==1.52.*' \
+		'pytest-playwright==0.7.*' 'pytest-xdist==3.6.*' 'numpy==1.26.*'
+	.tools/floors/bin/pytest -p base_url -n 2 tests/plugin tests/askers tests/gate tests/engine \
+		--ignore tests/askers/traces $(ARGS)
 
 schemas: .venv/dev-installed
 	$(BIN)/python -m recallwright.scaffold.schemas schemas
