@@ -13,5 +13,6 @@ def is_found(query):
     return set(query["mustRetrieve"]) <= set(hits[:5])
 
 
-with httpx.Client(base_url=sys.argv[1], trust_env=False) as client, ThreadPoolExecutor(int(sys.argv[2])) as threads:
+client = httpx.Client(base_url=sys.argv[1], trust_env=False, timeout=30)
+with client, ThreadPoolExecutor(int(sys.argv[2])) as threads:
     sys.exit(not all(threads.map(is_found, json.loads(Path("gold.json").read_bytes())["queries"])))
